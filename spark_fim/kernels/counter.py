@@ -1,0 +1,109 @@
+"""Counting every itemset of a trie in a set of baskets."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from spark_fim.kernels.baskets import Baskets, concatenate, keep_items, take_rows, tiles
+from spark_fim.kernels.jit import Array, inner, kernel
+from spark_fim.kernels.projection import Projections, count_items, fill_columns, intersect, project
+from spark_fim.kernels.trie import Trie
+
+_TILE_ITEMS = 1 << 19  # A tile and its spans fit in a processor's last cache.
+
+
+def count_trie(trie: Trie, baskets: Baskets, item_count: int) -> Array:
+    """int64[nodes]: how many baskets hold each node's itemset."""
+    counts = np.zeros(trie.nodes, np.int64)
+    for tile in _tiles_for(trie, baskets, item_count):
+        _run(trie, tile, item_count, counts, np.empty(0, np.bool_))
+    return counts
+
+
+def trim(trie: Trie, baskets: Baskets, item_count: int) -> Baskets:
+    """What can still help one level deeper than the trie.
+
+    A basket keeps the items of the deepest sets that it holds, and goes if too few are left.
+    """
+    parts = []
+    for tile in _tiles_for(trie, baskets, item_count):
+        useful = np.zeros(len(tile.items), np.bool_)
+        _run(trie, tile, item_count, np.zeros(trie.nodes, np.int64), useful)
+        kept = keep_items(tile, useful)
+        parts.append(take_rows(kept, kept.lengths > trie.longest))
+    return concatenate(parts)
+
+
+def _tiles_for(trie: Trie, baskets: Baskets, item_count: int) -> list[Baskets]:
+    # Each tile walks the whole trie and the whole vocabulary, so it must outweigh both.
+    return list(tiles(baskets, max(_TILE_ITEMS, 2 * trie.nodes, 4 * item_count)))
+
+
+def _run(trie: Trie, tile: Baskets, item_count: int, counts: Array, useful: Array) -> None:
+    root_nodes = np.append(np.flatnonzero(trie.depths == 1), trie.nodes)
+    projections = project(tile, count_items(tile, item_count), trie.items[root_nodes[:-1]])
+    slot_of = np.zeros(item_count, np.uint32)
+    _count(trie, root_nodes, trie.longest, tile.items, projections, slot_of, counts, useful)
+
+
+@kernel
+def _count(
+    trie: Trie,
+    root_nodes: Array,
+    longest: int,
+    items: Array,
+    projections: Projections,
+    slot_of: Array,
+    counts: Array,
+    useful: Array,
+) -> None:
+    path = np.empty(longest + 1, np.int64)
+    for index in range(len(root_nodes) - 1):
+        root, end = root_nodes[index], root_nodes[index + 1]
+        spans = projections.spans[projections.starts[trie.items[root]] : projections.starts[trie.items[root] + 1]]
+        if end == root + 1 or len(spans) == 0:
+            counts[root] += len(spans)
+            continue
+        slots = 1
+        for node in range(root, end):
+            if slot_of[trie.items[node]] == 0:
+                slot_of[trie.items[node]] = slots
+                slots += 1
+        columns = fill_columns(items, spans, slot_of, slots)
+        bitmaps = np.empty((longest + 1, columns.shape[1]), np.uint64)
+        used = np.zeros((slots if len(useful) else 0, columns.shape[1]), np.uint64)
+        subtree = Trie(trie.items[root:end], trie.depths[root:end])
+        _count_subtree(subtree, slot_of, columns, bitmaps, path, used, counts[root:end])
+        if len(useful):
+            _mark_useful(items, spans, slot_of, used, useful)
+        for node in range(root, end):
+            slot_of[trie.items[node]] = 0
+
+
+@inner
+def _count_subtree(
+    subtree: Trie, slot_of: Array, columns: Array, bitmaps: Array, path: Array, used: Array, counts: Array
+) -> None:
+    intersect(columns[1], columns[1], bitmaps[0])
+    reachable_depth = 1
+    for node in range(len(counts)):
+        depth = np.int64(subtree.depths[node])
+        if depth > reachable_depth:
+            continue
+        path[depth] = slot_of[subtree.items[node]]
+        count = intersect(bitmaps[depth - 1], columns[path[depth]], bitmaps[depth])
+        counts[node] += count
+        reachable_depth = depth + (count > 0)
+        if len(used) and depth == len(path) - 1:
+            for ancestor in range(1, depth + 1):
+                for word in range(used.shape[1]):
+                    used[path[ancestor], word] |= bitmaps[depth, word]
+
+
+@inner
+def _mark_useful(items: Array, spans: Array, slot_of: Array, used: Array, useful: Array) -> None:
+    for row in range(len(spans)):
+        bit = np.uint64(1) << np.uint64(row & 63)
+        if used[1, row >> 6] & bit:
+            for at in range(spans[row, 0], spans[row, 1]):
+                useful[at] |= used[slot_of[items[at]], row >> 6] & bit != 0

@@ -1,0 +1,150 @@
+"""Families of itemsets in packed form, and their expansion into plain lists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_fim.kernels.baskets import Baskets, shrink
+from spark_fim.kernels.jit import Array, inner, kernel
+
+
+class Entries(NamedTuple):
+    """A tree in preorder. An entry with a count lists the sets on the path from its root to it.
+
+    Each such set has every required item of the path and any subset of its optional ones (the perfect
+    extensions), all with that count. An entry with count 0 only leads to others.
+    """
+
+    items: Array
+    optional: Array  # bool
+    depths: Array  # A root has depth 1.
+    counts: Array
+
+    @property
+    def roots(self) -> Array:
+        """The first item on each entry's path."""
+        is_root = self.depths == 1
+        return self.items[is_root][np.cumsum(is_root) - 1]
+
+    def narrow(self) -> Entries:
+        return Entries(shrink(self.items), self.optional.copy(), shrink(self.depths), shrink(self.counts))
+
+    def under(self, prefix: Sequence[int]) -> Entries:
+        """The same sets, each with the items of `prefix` added."""
+        length = len(prefix)
+        return Entries(
+            np.concatenate([np.array(prefix, np.uint32), self.items]),
+            np.concatenate([np.zeros(length, np.bool_), self.optional]),
+            np.concatenate([np.arange(1, length + 1), self.depths.astype(np.int64) + length]),
+            np.concatenate([np.zeros(length, np.int64), self.counts.astype(np.int64)]),
+        )
+
+
+class Found(NamedTuple):
+    entries: Entries
+    sizes: Array  # float64: how many itemsets each entry lists
+
+
+class Itemsets(NamedTuple):
+    sets: Baskets  # Each row is sorted.
+    counts: Array  # int64
+
+
+class _Walk(NamedTuple):
+    path: Array  # Entries from the root to the current one.
+    members: Array  # The current set, sorted.
+    options: Array  # The optional items on the path.
+    chosen: Array  # Indexes of the options that are in the current set.
+    state: Array  # The scalars of `_expand`, kept between calls.
+
+
+def expand(entries: Entries, min_length: int, max_length: int, batch_items: int = 1 << 19) -> Iterator[Itemsets]:
+    """List the sets whose length is within the bounds, about `batch_items` items at a time."""
+    wide = Entries(
+        entries.items.astype(np.uint32),
+        entries.optional.astype(np.bool_),
+        entries.depths.astype(np.int32),
+        entries.counts.astype(np.int64),
+    )
+    longest = int(wide.depths.max(initial=0))
+    walk = _Walk(
+        path=np.empty(longest, np.int64),
+        members=np.empty(longest + 1, np.uint32),
+        options=np.empty(longest, np.uint32),
+        chosen=np.empty(longest, np.int64),
+        state=np.zeros(7, np.int64),
+    )
+    while True:
+        offsets, counts = np.empty(batch_items + 1, np.int64), np.empty(batch_items, np.int64)
+        items = np.empty(batch_items + longest, np.uint32)
+        rows = _expand(wide, min_length, max_length, walk, Itemsets(Baskets(offsets, items), counts))
+        if rows == 0:
+            return
+        yield Itemsets(Baskets(offsets[: rows + 1], items[: offsets[rows]]), counts[:rows])
+
+
+@inner
+def _insert(members: Array, size: int, item: int) -> None:
+    carried = np.uint32(item)
+    for at in range(size):
+        members[at], carried = min(members[at], carried), max(members[at], carried)
+    members[size] = carried
+
+
+@inner
+def _remove(members: Array, size: int, item: int) -> None:
+    kept = np.uint64(0)
+    for at in range(size):
+        member = members[at]
+        members[kept] = member
+        kept += np.uint64(member != item)
+
+
+@kernel
+def _expand(entries: Entries, min_length: int, max_length: int, walk: _Walk, out: Itemsets) -> int:
+    path, members, options, chosen, state = walk
+    position, depth, size, option_count, chosen_count, next_option, count = state
+    rows = filled = out.sets.offsets[0] = 0
+    while filled < len(out.counts):
+        options_left = option_count - next_option
+        if count and options_left and size < max_length and size + options_left >= min_length:
+            _insert(members, size, options[next_option])
+            chosen[chosen_count] = next_option
+            size, chosen_count, next_option = size + 1, chosen_count + 1, next_option + 1
+        elif chosen_count:
+            last = chosen[chosen_count - 1]
+            _remove(members, size, options[last])
+            size, chosen_count, next_option = size - 1, chosen_count - 1, last + 1
+            continue
+        elif position < len(entries.items):
+            while depth >= entries.depths[position]:
+                depth -= 1
+                if entries.optional[path[depth]]:
+                    option_count -= 1
+                else:
+                    _remove(members, size, entries.items[path[depth]])
+                    size -= 1
+            if entries.optional[position]:
+                options[option_count] = entries.items[position]
+                option_count += 1
+            else:
+                _insert(members, size, entries.items[position])
+                size += 1
+            path[depth] = position
+            count = entries.counts[position]
+            position, depth, next_option = position + 1, depth + 1, 0
+        else:
+            break
+        if count and min_length <= size <= max_length:
+            for at in range(size):
+                out.sets.items[np.uint64(filled + at)] = members[at]
+            filled += size
+            out.counts[rows] = count
+            rows += 1
+            out.sets.offsets[rows] = filled
+    for at, value in enumerate((position, depth, size, option_count, chosen_count, next_option, count)):
+        state[at] = value
+    return rows

@@ -1,0 +1,111 @@
+"""Splitting itemsets into rules, a consequent item at a time (ap-genrules: Agrawal and Srikant 1994)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spark_fim.kernels.baskets import (
+    Baskets,
+    concatenate,
+    even_ranges,
+    narrow,
+    offsets_of,
+    shrink,
+    slice_rows,
+    take_rows,
+)
+from spark_fim.kernels.entries import Itemsets
+from spark_fim.kernels.jit import Array, kernel
+
+
+class Rules(NamedTuple):
+    antecedents: Any  # Baskets, or Narrow after `narrow`
+    consequents: Any
+    counts: Array  # Of both sides together.
+    antecedent_counts: Array
+    consequent_counts: Array
+
+    def take(self, rows: Array) -> Rules:
+        if rows.dtype == np.bool_ and rows.all():
+            return self
+        return Rules(take_rows(self.antecedents, rows), take_rows(self.consequents, rows), *(c[rows] for c in self[2:]))
+
+    def slice(self, start: int, stop: int) -> Rules:
+        sides = (slice_rows(side, start, stop) for side in self[:2])
+        return Rules(*sides, *(counts[start:stop] for counts in self[2:]))
+
+    def narrow(self) -> Rules:
+        return Rules(narrow(self.antecedents), narrow(self.consequents), *map(shrink, self[2:]))
+
+
+def join_rules(parts: Sequence[Rules]) -> Rules:
+    """Concatenate, and undo `narrow`."""
+    antecedents, consequents, *counts = zip(*parts, strict=True)
+    return Rules(
+        concatenate(antecedents), concatenate(consequents), *(np.concatenate(c).astype(np.int64) for c in counts)
+    )
+
+
+def unsplit(itemsets: Itemsets) -> Rules:
+    """Each itemset as a rule with nothing in its consequent yet."""
+    nothing = Baskets(np.zeros_like(itemsets.sets.offsets), np.empty(0, np.uint32))
+    return Rules(itemsets.sets, nothing, itemsets.counts, itemsets.counts, itemsets.counts)
+
+
+class Sides(NamedTuple):
+    """Where each item may stand, and how long a consequent may be."""
+
+    in_antecedent: Array  # bool[items]
+    in_consequent: Array
+    max_consequent: int
+
+
+def split_further(rules: Rules, sides: Sides, batch_items: int) -> Iterator[Rules]:
+    """Every way to move one more item to the consequent that can still end in an allowed rule.
+
+    Items move in ascending order, so each rule is made once. Only `counts` is filled in.
+    """
+    lengths = rules.antecedents.lengths
+    item_bounds = offsets_of(lengths * lengths)
+    consequent_bounds = offsets_of(lengths * (rules.consequents.lengths + 1))
+    for start, stop in even_ranges(item_bounds + consequent_bounds, batch_items):
+        most = int(lengths[start:stop].sum())
+        antecedents = Baskets(np.zeros(most + 1, np.int64), np.empty(item_bounds[stop] - item_bounds[start], np.uint32))
+        consequents = Baskets(
+            np.zeros(most + 1, np.int64), np.empty(consequent_bounds[stop] - consequent_bounds[start], np.uint32)
+        )
+        counts = np.empty(most, np.int64)
+        if made := _split(rules, start, stop, sides, antecedents, consequents, counts):
+            left, right = (Baskets(o[: made + 1], items[: o[made]]) for o, items in (antecedents, consequents))
+            yield Rules(left, right, counts[:made], counts[:made], counts[:made])
+
+
+@kernel
+def _split(rules: Rules, start: int, stop: int, sides: Sides, left: Baskets, right: Baskets, counts: Array) -> int:
+    made = 0
+    for row in range(start, stop):
+        antecedent = rules.antecedents.items[rules.antecedents.offsets[row] : rules.antecedents.offsets[row + 1]]
+        consequent = rules.consequents.items[rules.consequents.offsets[row] : rules.consequents.offsets[row + 1]]
+        must_move = 0
+        for item in antecedent:
+            must_move += not sides.in_antecedent[item]
+        for moved, item in enumerate(antecedent if len(antecedent) > 1 else antecedent[:0]):
+            shortest = len(consequent) + must_move + sides.in_antecedent[item]
+            in_order = len(consequent) == 0 or item > consequent[-1]
+            if in_order and sides.in_consequent[item] and shortest <= sides.max_consequent:
+                new_left, new_right = left.items[left.offsets[made] :], right.items[right.offsets[made] :]
+                for at in range(len(antecedent) - 1):
+                    new_left[at] = antecedent[np.uint64(at + (at >= moved))]
+                for at in range(len(consequent)):
+                    new_right[at] = consequent[at]
+                new_right[len(consequent)] = item
+                left.offsets[made + 1] = left.offsets[made] + len(antecedent) - 1
+                right.offsets[made + 1] = right.offsets[made] + len(consequent) + 1
+                counts[made] = rules.counts[row]
+                made += 1
+            if not sides.in_antecedent[item]:
+                break  # Moving a later item would strand this one.
+    return made

@@ -1,0 +1,159 @@
+"""What the depth-first miner looks for, and the arrays that hold its place.
+
+The stack is explicit, so the miner can stop when its output is full and go on later.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_fim.kernels.jit import Array, helper, inner
+from spark_fim.kernels.merging import align_classes
+from spark_fim.kernels.projection import fill_columns, look_ahead
+
+ALL, CLOSED, MAXIMAL = range(3)
+NO_LIMIT = 2**31 - 1
+
+# A candidate is `count << SLOT_BITS | slot`, so sorting candidates puts the rarest first.
+SLOT_BITS = 24
+SLOT_MASK = (1 << SLOT_BITS) - 1
+
+# One node on the stack. Its candidates are [begin, end). Those from `later` on may extend it; the ones
+# before belong to other branches, and only show whether it is closed or maximal.
+FRAME = np.dtype(
+    [(name, np.int64) for name in ("begin", "later", "end", "cursor", "remaining", "length", "required", "has_wanted")]
+)
+# `written` is how much of the current path the output already holds.
+PLACE = np.dtype([(name, np.int64) for name in ("next_root", "group", "floor", "depth", "written", "filled")])
+
+
+class Goal(NamedTuple):
+    min_counts: Array  # int64[items]: the threshold for sets that start with each item
+    groups: Array  # int64[items]
+    wanted: Array  # bool[items]
+    needs_wanted: bool = False  # List only sets with a wanted item.
+    kind: int = ALL
+    min_length: int = 1
+    max_length: int = NO_LIMIT
+    top_k: int = 0  # If set, a group's threshold rises to the k-th best count found so far.
+    share: int = 0  # Tasks with the same roots split the roots' subtrees into `shares` parts.
+    shares: int = 1
+    bitmap_words: int = 1 << 24
+
+
+def plain_goal(item_count: int, min_count: int, max_length: int = NO_LIMIT) -> Goal:
+    """All the frequent sets of one group."""
+    zeros = np.zeros(item_count, np.int64)
+    return Goal(zeros + min_count, zeros, zeros.astype(np.bool_), max_length=max_length)
+
+
+class Ground(NamedTuple):
+    """The baskets, and scratch space with a cell for each item."""
+
+    items: Array
+    class_ends: Array
+    counts: Array  # int64, zero between uses
+    touched: Array  # uint32[items + 1]
+    slot_of: Array  # uint32, 0 for an item that is not frequent beside the current root
+
+
+class Search(NamedTuple):
+    """The search under one root."""
+
+    spans: Array  # uint32[rows, 2]
+    shifts: Array  # int64[words], or empty
+    item_of: Array  # int64[slots]; slot 1 is the root
+    columns: Array  # uint64[slots or fewer, words]
+    bitmaps: Array  # uint64[depth, words]: the rows that hold each node on the stack
+    frames: Array  # FRAME[depth]
+    candidates: Array  # int64
+    tallies: Array  # int64[slots]
+    path: Array  # int64: the current node's items, with an optional one as its complement
+    row_cost: int  # Rough nanoseconds to scan a row.
+
+
+class Output(NamedTuple):
+    items: Array  # int64, an optional one as its complement
+    depths: Array
+    counts: Array
+    sizes: Array  # float64: how many itemsets each entry lists
+    best_counts: Array  # A min-heap of the k best counts. Its root is the current threshold.
+    place: Array  # PLACE[1]
+
+
+def no_search() -> Search:
+    cells, words = np.empty(0, np.int64), np.empty((0, 0), np.uint64)
+    return Search(np.empty((0, 2), np.uint32), cells, cells, words, words, np.empty(0, FRAME), cells, cells, cells, 0)
+
+
+@inner
+def _count_partners(ground: Ground, spans: Array, shifts: Array) -> tuple[int, int, int]:
+    """Count the items of the spans. Returns how many differ, their total, and the longest span."""
+    distinct = np.uint64(0)
+    total = longest = 0
+    for row in range(len(spans)):
+        look_ahead(ground.items, spans, row)
+        weight = 1 << shifts[row >> 6] if len(shifts) else 1
+        for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
+            item = ground.items[at]
+            ground.touched[distinct] = item
+            distinct += np.uint64(ground.counts[item] == 0)
+            ground.counts[item] += weight
+        length = np.int64(spans[row, 1]) - np.int64(spans[row, 0])
+        total, longest = total + length, max(longest, length)
+    return int(np.int64(distinct)), total, longest
+
+
+@inner
+def _assign_slots(ground: Ground, distinct: int, root: int, least: int, item_of: Array) -> tuple[int, int]:
+    """Give slots to the root, then its later partners, then its earlier ones. Returns where the last two end."""
+    item_of[0] = item_of[1] = root
+    later_end = slots = 2
+    for wants_later in (True, False):
+        later_end = slots
+        for at in range(distinct):
+            item = ground.touched[at]
+            if ground.counts[item] >= least and item != root and (item > root) == wants_later:
+                item_of[slots] = item
+                slots += 1
+    for slot in range(1, slots):
+        ground.slot_of[item_of[slot]] = slot
+    for at in range(distinct):
+        ground.counts[ground.touched[at]] = 0
+    return later_end, slots
+
+
+@helper
+def open_search(ground: Ground, goal: Goal, root: int, root_spans: Array, least: int) -> Search:
+    """Find the items that are frequent beside the root, build their bitmaps, and stack the root."""
+    spans, shifts = align_classes(root_spans, ground.class_ends)
+    distinct, total, longest = _count_partners(ground, spans, shifts)
+    support = ground.counts[root]
+    item_of = np.empty(distinct + 2, np.int64)
+    later_end, slots = _assign_slots(ground, distinct, root, least, item_of)
+
+    words = (len(spans) + 63) // 64
+    # Earlier items can do without columns, at the price of scanning rows to count them.
+    column_count = slots if slots * words <= goal.bitmap_words else later_end
+    columns = fill_columns(ground.items, spans, ground.slot_of, column_count)
+    depth = min(later_end, longest, len(root_spans), goal.max_length) + 3
+    bitmaps = np.empty((depth, words), np.uint64)
+    for word in range(words):
+        bitmaps[0, word] = columns[1, word]
+
+    candidates = np.empty(slots * depth, np.int64)
+    earlier = slots - later_end
+    for at in range(slots - 1):
+        candidates[at] = later_end + at if at < earlier else at - earlier + 1
+    candidates[earlier] |= support << SLOT_BITS
+    frames = np.empty(depth, FRAME)
+    bottom = frames[0]
+    bottom["begin"] = bottom["length"] = bottom["required"] = 0
+    bottom["later"] = bottom["cursor"] = earlier
+    bottom["end"], bottom["remaining"], bottom["has_wanted"] = slots - 1, 1, not goal.needs_wanted
+
+    row_cost = 8 + total // max(len(root_spans), 1) if column_count == slots else 0
+    tallies, path = np.empty(slots, np.int64), np.empty(longest + 1, np.int64)
+    return Search(spans, shifts, item_of[:slots], columns, bitmaps, frames, candidates, tallies, path, row_cost)
