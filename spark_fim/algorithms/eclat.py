@@ -1,0 +1,140 @@
+"""The split search: each task mines, depth first, the itemsets that start with its items.
+
+Every task works at the global threshold on all the baskets that matter to it, so nothing is counted twice
+and results never pass the driver.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from spark_fim.algorithms.base import Algorithm
+from spark_fim.algorithms.levelwise import over_budget
+from spark_fim.algorithms.local import to_trie
+from spark_fim.algorithms.query import KINDS, Query
+from spark_fim.engine import counting
+from spark_fim.engine.database import Database, collect_exchange
+from spark_fim.engine.family import Family, store_family
+from spark_fim.engine.projections import Assignment, map_projections
+from spark_fim.engine.report import Pass
+from spark_fim.engine.stage import Stage
+from spark_fim.errors import BudgetError, LimitError
+from spark_fim.kernels.baskets import Baskets
+from spark_fim.kernels.entries import Entries, Found
+from spark_fim.kernels.jit import Array
+from spark_fim.kernels.merging import merge_if_dense
+from spark_fim.kernels.search import search
+from spark_fim.kernels.search_state import ALL, CLOSED, Goal
+from spark_fim.kernels.trie import Counted, single_items
+
+
+class ExplosionError(LimitError):
+    """A task found more than `max_itemsets`. The one argument is the group that it was mining."""
+
+
+@dataclass(frozen=True)
+class Eclat(Algorithm):
+    name = "eclat"
+    raises_its_own_threshold = True
+
+    def run(self, db: Database, query: Query) -> Family:
+        db.run.report.algorithm, db.run.report.details = self.name, {}
+        with db.run.step("search", db.item_count) as record:
+            return store_family(db, _Search(query, record).stage(db), query.selection)
+
+
+def collect_trie(db: Database, max_length: int, name: str) -> tuple[Counted, int]:
+    """Every frequent set of `db`, on the driver, and the number of baskets that `db` holds."""
+    budget = db.run.settings.max_candidates
+    with db.run.step(name, db.item_count) as record:
+        search_all = _Search(Query(min_count=1, max_length=max_length, max_itemsets=budget), record, use_wanted=False)
+        try:
+            found, baskets = collect_exchange(search_all.stage(db))
+        except ExplosionError:
+            raise over_budget(budget) from None
+    return to_trie(found, max_length, budget), baskets
+
+
+@dataclass
+class _Search:
+    query: Query
+    record: Pass
+    use_wanted: bool = True
+    splits: int = 0
+
+    def stage(self, db: Database) -> Stage:
+        query, groups = self.query, db.vocabulary.groups.astype(np.int64)
+        needs_wanted = self.use_wanted and db.view.wanted is not None
+        goal = Goal(
+            db.min_counts[groups],
+            groups,
+            db.view.wanted if needs_wanted else np.zeros(db.item_count, np.bool_),  # type: ignore[arg-type]
+            needs_wanted,
+            KINDS.index(query.kind),
+            int(query.min_length),
+            query.longest,
+            int(query.top_k or 0),
+            bitmap_words=db.run.settings.bitmap_bytes // 8,
+        )
+        return Stage.union(self._stages(db, goal, np.arange(db.item_count), db.vocabulary.counts))
+
+    def _stages(self, db: Database, goal: Goal, roots: Array, counts: Array) -> list[Stage]:
+        """Search under the roots. A projection too large for a task is split again by its next item."""
+        miner = partial(_mine, self.query, goal, db.view.given)
+        projected = map_projections(db, roots, miner, whole_rows=goal.kind != ALL)
+        self.record.shuffled |= projected.shuffled
+        self.splits += len(projected.oversized)
+        if self.splits > db.run.settings.max_splits:
+            raise BudgetError(
+                f"More than {db.run.settings.max_splits} projections are too large for a task "
+                "(Settings.max_splits, Settings.task_items). algorithm='toivonen' suits data this large and dense."
+            )
+        stages = [projected.stage]
+        for item in projected.oversized.tolist():
+            inside = db.given(item)
+            partners, support = counting.count(inside, single_items(counts).trie, "split a projection")
+            if support < goal.min_counts[item]:
+                continue
+            if _is_listed(goal, item, support, partners):
+                alone = Entries(np.array([item]), np.zeros(1, np.bool_), np.ones(1, np.int64), np.array([support]))
+                stages.append(Stage.of(db.run.spark, [Found(alone.under(db.view.given), np.ones(1))], 1))
+            later = np.flatnonzero((partners >= goal.min_counts[item]) & (np.arange(db.item_count) > item))
+            if goal.max_length > 1 and len(later):
+                stages += self._stages(inside, _goal_under(goal, item), later, partners)
+        return stages
+
+
+def _is_listed(goal: Goal, item: int, support: int, partners: Array) -> bool:
+    """Whether the set that ends with `item` is part of the answer, given the counts of its extensions."""
+    fits_kind = goal.kind == ALL or partners.max() < (support if goal.kind == CLOSED else goal.min_counts[item])
+    return fits_kind and goal.min_length <= 1 and (goal.wanted[item] or not goal.needs_wanted)
+
+
+def _goal_under(goal: Goal, item: int) -> Goal:
+    return goal._replace(
+        needs_wanted=bool(goal.needs_wanted and not goal.wanted[item]),
+        min_length=max(goal.min_length - 1, 1),
+        max_length=goal.max_length - 1,
+    )
+
+
+def _mine(
+    query: Query, goal: Goal, prefix: tuple[int, ...], baskets: Baskets, assignment: Assignment
+) -> Iterator[Found]:
+    data = merge_if_dense(baskets, len(goal.groups))
+    total = 0.0
+    for entries, sizes in search(
+        data, goal._replace(share=assignment.share, shares=assignment.shares), assignment.roots
+    ):
+        # Under top-k a large family may yet be dropped as the bar rises, so only the work is limited here.
+        total += np.count_nonzero(sizes) if query.top_k else sizes.sum()
+        if total > query.max_itemsets or query.proves_explosion(int(entries.depths.max()) + len(prefix)):
+            culprit = entries.roots[np.argmax(np.where(sizes > 0, entries.depths + np.log2(sizes + 1), 0))]
+            raise ExplosionError(int(goal.groups[culprit]))
+        if prefix:
+            entries, sizes = entries.under(prefix).narrow(), np.append(np.zeros(len(prefix)), sizes)
+        yield Found(entries, sizes)

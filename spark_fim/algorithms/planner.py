@@ -1,0 +1,51 @@
+"""`auto`: picks the fastest exact plan from the census."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spark_fim.algorithms.base import Algorithm
+from spark_fim.algorithms.eclat import Eclat
+from spark_fim.algorithms.query import Query
+from spark_fim.algorithms.toivonen import Toivonen
+from spark_fim.engine.database import Database
+from spark_fim.engine.family import Family
+from spark_fim.errors import BudgetError
+
+_LARGEST_USEFUL_SAMPLE = 0.25
+
+
+@dataclass(frozen=True)
+class Auto(Algorithm):
+    name = "auto"
+    raises_its_own_threshold = True
+
+    def run(self, db: Database, query: Query) -> Family:
+        first, db.run.report.reason = choose(db, query)
+        try:
+            return first.run(db, query)
+        except BudgetError:
+            if query.group_by:
+                raise
+        second = Toivonen() if isinstance(first, Eclat) else Eclat()
+        db.run.report.reason = f"{first.name} passed its memory budget, so {second.name} took over."
+        return second.run(db, query)
+
+
+def choose(db: Database, query: Query) -> tuple[Algorithm, str]:
+    settings = db.run.settings
+    if db.small_blocks:
+        return Eclat(), "The data is small enough to send whole to every task, which needs no shuffle."
+    if query.group_by:
+        return Eclat(), "Each group has its own threshold, which the split search handles in one run."
+    if query.longest == 1 and query.kind == "all":
+        return Toivonen(), "The census has already counted the single items."
+    if db.is_dense and db.items <= settings.task_items:
+        return Eclat(), "The data is dense and fits a task, where equal baskets merge and deep searches are cheap."
+    if query.kind != "all" and not db.is_dense:
+        return Eclat(), f"The split search finds {query.kind} sets without listing the others."
+    if db.item_count > settings.triangle_items:
+        return Eclat(), f"With {db.item_count:,} frequent items, shuffling baskets costs less than summing pairs."
+    if (fraction := Toivonen().fraction(db)) > _LARGEST_USEFUL_SAMPLE:
+        return Eclat(), f"A minimum count of {db.min_count:,} is too low for a sample or chunks to predict."
+    return Toivonen(), f"The count is high enough for a {fraction:.1%} sample to predict, and one pass to prove."

@@ -1,0 +1,156 @@
+"""Counting over the whole database: candidate tries, pairs, and any array of counts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spark_fim.engine.database import Database, Reading, collect_exchange
+from spark_fim.engine.report import Pass
+from spark_fim.kernels import pairs
+from spark_fim.kernels.baskets import Baskets, concatenate, shrink
+from spark_fim.kernels.buckets import Sieve, open_sieve
+from spark_fim.kernels.counter import count_trie
+from spark_fim.kernels.jit import Array
+from spark_fim.kernels.trie import Counted, Trie, blank, slices
+
+Tally = Callable[[Reading], Array]
+"""Reads a task's baskets and returns its array of counts."""
+
+
+class Sum(NamedTuple):
+    counts: Array
+    baskets: int  # How many were read.
+
+
+def _combine(
+    db: Database,
+    record: Pass,
+    partial_counts: float,
+    send: Callable[[int, Reading], Iterable[tuple[int, Any]]],
+    receive: Callable[[int, list[Any]], Iterable[Any]],
+) -> tuple[list[Any], int]:
+    """Add up what tasks send: on the driver if it is little, and otherwise by key range on the executors."""
+    settings = db.run.settings
+    if partial_counts <= settings.driver_counts:
+        sent, baskets = db.gather(partial(send, 1))
+        return list(receive(0, [piece for _, piece in sent])), baskets
+    record.shuffled = True
+    tasks = max(db.run.workers, math.ceil(partial_counts / settings.reducer_counts))
+    return collect_exchange(db.exchange(partial(send, tasks), tasks, receive))
+
+
+def sum_arrays(db: Database, record: Pass, tally: Tally, length: int, finish: Callable[[Array], Array] = shrink) -> Sum:
+    """Add up each task's array. `finish` shrinks each range of the total before it goes to the driver."""
+    partial_counts = length * max(db.run.input_partitions, 1)
+    ranges, baskets = _combine(db, record, partial_counts, partial(_send_ranges, tally), partial(_add_ranges, finish))
+    return Sum(np.concatenate([total for _, total in sorted(ranges, key=lambda each: each[0])]), baskets)
+
+
+def _send_ranges(tally: Tally, tasks: int, reading: Reading) -> Iterator[tuple[int, Array]]:
+    counts = tally(reading)
+    width = 8 * math.ceil(len(counts) / tasks / 8)  # Whole bytes, for a `finish` that packs bits.
+    for task in range(tasks):
+        yield task, shrink(counts[task * width : (task + 1) * width])
+
+
+def _add_ranges(finish: Callable[[Array], Array], task: int, pieces: list[Array]) -> Iterator[tuple[int, Array]]:
+    total = pieces.pop().astype(np.int64)
+    for piece in pieces:
+        np.add(total, piece, out=total, casting="unsafe")
+    yield task, finish(total)
+
+
+def count(db: Database, trie: Trie, name: str, candidates: int | None = None) -> Sum:
+    """Count every node of the trie, in slices if it is past the budget."""
+    with db.run.step(name, trie.nodes if candidates is None else candidates) as record:
+        return _count_slices(db, record, trie, with_triangle=False)
+
+
+def _count_slices(db: Database, record: Pass, trie: Trie, *, with_triangle: bool) -> Sum:
+    """With `with_triangle`, the counts of all pairs come before those of the nodes."""
+    parts, baskets = [], 0
+    for index, (part, repeated) in enumerate(
+        slices(trie, db.run.settings.slice_candidates) if trie.nodes else [(trie, 0)]
+    ):
+        triangle = pairs.triangle_size(db.item_count) if with_triangle and index == 0 else 0
+        tally = partial(_tally_trie, Trie(shrink(part.items), shrink(part.depths)), triangle)
+        counts, baskets = sum_arrays(db, record, tally, triangle + part.nodes)
+        parts.append(counts[repeated:].astype(np.int64))
+    record.slices = len(parts)
+    return Sum(np.concatenate(parts), baskets)
+
+
+def _tally_trie(narrow_trie: Trie, triangle: int, reading: Reading) -> Array:
+    trie = Trie(narrow_trie.items.astype(np.uint32), narrow_trie.depths.astype(np.int32))
+    counts = np.zeros(triangle + trie.nodes, np.int64)
+    for baskets in reading:
+        if triangle:
+            counts[:triangle] += pairs.count_triangle(baskets, reading.item_count)
+        if trie.nodes:
+            counts[triangle:] += count_trie(trie, baskets, reading.item_count)
+    return counts
+
+
+def frequent_pairs(db: Database) -> Counted:
+    return count_with_pairs(db, blank(0), "count pairs")[0]
+
+
+def count_with_pairs(db: Database, trie: Trie, name: str) -> tuple[Counted, Array]:
+    """The frequent pairs, and the counts of the trie's nodes. One pass does both while a triangle fits."""
+    if db.item_count > db.run.settings.triangle_items:
+        frequent = sieve_pairs(db, open_sieve()).frequent
+        return frequent, count(db, trie, name).counts if trie.nodes else np.empty(0, np.int64)
+    triangle = pairs.triangle_size(db.item_count)
+    with db.run.step(name, triangle + int((trie.depths > 2).sum())) as record:
+        counts = _count_slices(db, record, trie, with_triangle=True).counts
+    found = pairs.pairs_in_triangle(counts[:triangle], db.item_count, db.min_count)
+    return pairs.as_trie([found], db.vocabulary.counts), counts[triangle:]
+
+
+class SievedPairs(NamedTuple):
+    frequent: Counted
+    occurrences: int  # Of pairs of frequent items, in all baskets.
+    counted: int  # Those that passed the sieve.
+
+
+def sieve_pairs(db: Database, sieve: Sieve) -> SievedPairs:
+    """Count the pairs that pass the sieve, in sparse tables."""
+    batch_items = max(db.run.settings.task_items // 4, 1)
+    batches = db.run.input_partitions + db.items // batch_items
+    partial_counts = min(db.pairs, batches * pairs.triangle_size(db.item_count))
+    with db.run.step("count pairs") as record:
+        send = partial(_send_pairs, sieve, batch_items)
+        totals, _ = _combine(db, record, partial_counts, send, partial(_add_pairs, db.item_count, db.min_count))
+        found, occurrences, counted, distinct = zip(*totals, strict=True)
+        record.candidates = sum(distinct)
+    return SievedPairs(pairs.as_trie(found, db.vocabulary.counts), sum(occurrences), sum(counted))
+
+
+def _batches(reading: Reading, size: int) -> Iterator[Baskets]:
+    pending: list[Baskets] = []
+    for baskets in reading:
+        pending.append(baskets)
+        if sum(len(part.items) for part in pending) >= size:
+            batch, pending = concatenate(pending), []
+            yield batch
+    if pending:
+        batch, pending = concatenate(pending), []
+        yield batch
+
+
+def _send_pairs(sieve: Sieve, batch_items: int, tasks: int, reading: Reading) -> Iterator[tuple[int, Any]]:
+    for baskets in _batches(reading, batch_items):
+        yield 0, int((baskets.lengths * (baskets.lengths - 1)).sum()) // 2
+        yield from pairs.count_pairs(baskets, reading.item_count, 1, sieve, tasks)
+
+
+def _add_pairs(item_count: int, min_count: int, _task: int, pieces: list[Any]) -> Iterator[Any]:
+    parts = [piece for piece in pieces if isinstance(piece, pairs.Pairs)]
+    occurrences = sum(piece for piece in pieces if isinstance(piece, int))
+    found, distinct = pairs.sum_pairs(parts, item_count, min_count)
+    yield found, occurrences, sum(int(part.counts.sum()) for part in parts), distinct

@@ -1,0 +1,130 @@
+"""Splitting the search: each task gets some first items, and the baskets that hold them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spark_fim.engine.counting import sum_arrays
+from spark_fim.engine.database import Database, Reading
+from spark_fim.engine.stage import Stage
+from spark_fim.kernels.baskets import Baskets, Narrow, concatenate, narrow, shrink
+from spark_fim.kernels.jit import Array
+from spark_fim.kernels.projection import projection_sizes, route
+
+_MAX_COPIES = 64  # Tasks that may each get all the baskets.
+
+
+class Assignment(NamedTuple):
+    roots: Array
+    share: int = 0  # Where tasks have the same roots, each takes a share of their subtrees.
+    shares: int = 1
+
+
+Miner = Callable[[Baskets, Assignment], Iterable[Any]]
+
+
+class Projected(NamedTuple):
+    stage: Stage
+    oversized: Array  # Roots left out because their projection does not fit a task.
+    shuffled: bool
+
+
+def map_projections(db: Database, roots: Array, mine: Miner, *, whole_rows: bool) -> Projected:
+    """Plan a stage that runs `mine` on every root. Without `whole_rows`, rows may lack their earlier items."""
+    budget = db.run.settings.task_items
+    tasks = max(min(db.run.workers, len(roots)), 1)
+    fits = db.items <= budget
+    if db.small_blocks or (fits and db.is_dense):
+        tasks = min(tasks, _MAX_COPIES)
+        if db.is_dense:  # The first few roots have nearly all the work, so it is split below them.
+            assignments = [Assignment(shrink(roots), task, tasks) for task in range(tasks)]
+        else:
+            assignments = _assignments(_balance(db, roots, _estimate_sizes(db, whole_rows), tasks), tasks)
+        return Projected(map_copies(db, mine, assignments), roots[:0], shuffled=not db.small_blocks)
+
+    sizes = _estimate_sizes(db, whole_rows) if fits else _measure_sizes(db, whole_rows)
+    is_oversized = (sizes[roots] > budget // 2) & (not fits)
+    roots, oversized = roots[~is_oversized], roots[is_oversized]
+    if not fits and len(roots):
+        # A task gets at most the mean load and one more projection.
+        total = _unit_sizes(db, roots, sizes, tasks)[1].sum()
+        tasks = max(tasks, math.ceil(total / (budget - min(sizes[roots].max(), budget // 2))))
+    task_of_item = _balance(db, roots, sizes, tasks)
+    send = partial(_send_projections, shrink(task_of_item), tasks, whole_rows)
+    receive = partial(_mine_pieces, mine, _assignments(task_of_item, tasks))
+    return Projected(db.exchange(send, tasks, receive), oversized, shuffled=True)
+
+
+def map_copies(db: Database, work: Callable[[Baskets, Any], Iterable[Any]], jobs: list[Any]) -> Stage:
+    """Plan a task for each job, and give every task all the baskets."""
+    receive = partial(_mine_pieces, work, jobs)
+    if db.small_blocks:
+        return db.broadcast(len(jobs), receive)
+    return db.exchange(partial(_send_everywhere, len(jobs)), len(jobs), receive)
+
+
+def _estimate_sizes(db: Database, whole_rows: bool) -> Array:
+    """Projection sizes if items were independent. Good enough to balance, but not to bound memory."""
+    counts, groups = db.vocabulary.counts, db.vocabulary.groups
+    group_items = np.bincount(groups, counts)
+    partners = group_items[groups] if whole_rows else np.cumsum(group_items)[groups] - np.cumsum(counts)
+    return counts * (1 + partners / db.vocabulary.group_sizes[groups])
+
+
+def _measure_sizes(db: Database, whole_rows: bool) -> Array:
+    with db.run.step("measure projections", db.item_count) as record:
+        return sum_arrays(db, record, partial(_tally_sizes, whole_rows), db.item_count).counts.astype(np.int64)
+
+
+def _tally_sizes(whole_rows: bool, reading: Reading) -> Array:
+    sizes = np.zeros(reading.item_count, np.int64)
+    for baskets in reading:
+        sizes += projection_sizes(baskets, reading.item_count, whole_rows=whole_rows)
+    return sizes
+
+
+def _unit_sizes(db: Database, roots: Array, sizes: Array, tasks: int) -> tuple[Array, Array]:
+    """Each root's unit of work, and each unit's size. A small group is one unit, so its baskets move once."""
+    groups = db.vocabulary.groups[roots].astype(np.int64)
+    group_items = np.bincount(db.vocabulary.groups, db.vocabulary.counts)
+    is_small = group_items[groups] <= min(db.run.settings.task_items, group_items.sum() / tasks) / 4
+    units = np.where(is_small, groups, len(group_items) + np.arange(len(roots)))
+    unit_sizes = np.zeros(len(group_items) + len(roots))
+    unit_sizes[units] = np.where(is_small, group_items[groups], sizes[roots])
+    return units, unit_sizes
+
+
+def _balance(db: Database, roots: Array, sizes: Array, tasks: int) -> Array:
+    """Each item's task, or `tasks` for none. Units go out largest first, back and forth over the tasks."""
+    units, unit_sizes = _unit_sizes(db, roots, sizes, tasks)
+    turn = np.argsort(np.argsort(-unit_sizes, kind="stable")) % (2 * tasks)
+    task_of_item = np.full(db.item_count, tasks)
+    task_of_item[roots] = np.minimum(turn, 2 * tasks - 1 - turn)[units]
+    return task_of_item
+
+
+def _assignments(task_of_item: Array, tasks: int) -> list[Assignment]:
+    return [Assignment(shrink(np.flatnonzero(task_of_item == task))) for task in range(tasks)]
+
+
+def _send_everywhere(tasks: int, reading: Reading) -> Iterator[tuple[int, Narrow]]:
+    for piece in map(narrow, reading):
+        yield from ((task, piece) for task in range(tasks))
+
+
+def _send_projections(task_of_item: Array, tasks: int, whole_rows: bool, reading: Reading) -> Iterator[Any]:
+    for baskets in reading:
+        for task, piece in enumerate(route(baskets, task_of_item, tasks, whole_rows=whole_rows)):
+            if piece.rows:
+                yield task, narrow(piece)
+
+
+def _mine_pieces(mine: Miner, assignments: list[Assignment], task: int, pieces: list[Any]) -> Iterator[Any]:
+    baskets = concatenate(pieces)
+    pieces.clear()
+    yield from mine(baskets, assignments[task])

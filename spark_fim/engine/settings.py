@@ -1,0 +1,55 @@
+"""Every floor and budget of the engine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+from spark_fim.errors import check_whole
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a run uses memory and the cluster. No setting changes an answer.
+
+    The defaults keep a Python worker under 1 GB. An "item" below is one item in one basket.
+    """
+
+    parallelism: int | None = None
+    """Tasks that can run at once. By default the session is asked."""
+    checkpoint_dir: str | None = None
+    """Keep working data as files in this folder, for platforms that forbid `persist`."""
+    block_items: int = 4_000_000
+    """Items packed into one block."""
+    small_items: int = 4_000_000
+    """Data up to this size passes through the driver to every task, with no shuffle."""
+    task_items: int = 56_000_000
+    """Items that one task holds at once."""
+    driver_counts: int = 8_000_000
+    """Partial counts that the driver adds up itself. Larger sums are reduced on the executors."""
+    reducer_counts: int = 12_000_000
+    """Partial counts that one task adds up."""
+    triangle_items: int = 4_096
+    """Pairs of up to this many frequent items are counted in a triangle, and sparsely beyond."""
+    slice_candidates: int = 8_000_000
+    """Candidates counted in one pass."""
+    max_candidates: int = 20_000_000
+    """Itemsets that a level-wise miner or the driver may hold."""
+    max_frequent_items: int = 5_000_000
+    """Frequent items that the driver may hold, summed over groups."""
+    max_subset_items: int = 1_000_000_000
+    """Items, before duplicates go, in the subsets counted for the rules of a result that omits subsets."""
+    max_splits: int = 64
+    """Oversized projections that one search may split again."""
+    bitmap_bytes: int = 1 << 27
+    """Past this size, a closed or maximal search scans rows instead of building a bitmap for every item."""
+    bucket_bytes: int = 1 << 26
+    """Memory for a task's hash tables in the PCY family, at 4 bytes a bucket."""
+    target_local_count: int = 100
+    """SON uses as many chunks as keeps each chunk's threshold at or above this."""
+    min_local_count: int = 30
+    """SON lowers a request for chunks whose threshold would fall below this."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if field.name != "checkpoint_dir":
+                check_whole(field.name, getattr(self, field.name), optional=field.default is None)
