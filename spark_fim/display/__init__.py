@@ -1,0 +1,1 @@
+"""Tables, plots and HTML, made from plain rows. Users' text is always shown as text."""

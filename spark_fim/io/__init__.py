@@ -1,0 +1,1 @@
+"""Files and tables to baskets, and tables to files."""

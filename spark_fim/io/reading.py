@@ -1,0 +1,167 @@
+"""`read_baskets`: find out what a source is, and hand it to the right reader."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_fim.engine.filesystem import filesystem_for
+from spark_fim.engine.session import find_column, spark_context
+from spark_fim.errors import InputError
+from spark_fim.io import sniffing
+from spark_fim.io.delimited import TextTable, read_basket_lines, read_spmf
+from spark_fim.io.export import escape_glob
+from spark_fim.io.lines import TextFiles
+from spark_fim.io.local_data import to_spark
+from spark_fim.io.options import SEPARATOR_NAMES, ReadOptions, option
+from spark_fim.io.tables import Source, convert
+
+_TABLE_NAME = re.compile(r"(\w+|`[^`]+`)(\.(\w+|`[^`]+`)){0,2}")
+_KIND_OF_EXTENSION = {
+    "parquet": "parquet",
+    "pq": "parquet",
+    "orc": "orc",
+    "json": "json",
+    "jsonl": "json",
+    "ndjson": "json",
+}
+
+
+def read_baskets(
+    spark: SparkSession,
+    source: str | os.PathLike[str] | Any,
+    *,
+    layout: str | None = None,
+    basket_col: str | int | Sequence[str | int] | None = None,
+    item_col: str | int | None = None,
+    items_col: str | int | None = None,
+    item_sep: str | None = None,
+    sep: str | None = None,
+    header: bool | None = None,
+    encoding: str = "utf-8",
+    where: str | None = None,
+) -> DataFrame:
+    """DataFrame[key columns, items] from a file, folder, glob, URI, catalog table, pandas frame or list of lists.
+
+    Args:
+        layout: "basket" (one a row), "long" (one item a row) or "onehot". Needed only where it is ambiguous.
+        basket_col: The key columns, by name or position.
+        item_col: The item column. With `basket_col`, it implies the long layout.
+        items_col: The column that holds whole baskets.
+        item_sep: What separates the items, if `items_col` is text.
+        sep: The separator of delimited text. By default it is worked out.
+        header: Whether delimited text starts with column names.
+        encoding: Of text files.
+        where: A Spark SQL condition on the rows, before they become baskets.
+    """
+    options = ReadOptions(layout, basket_col, item_col, items_col, item_sep, sep, header, encoding, where)
+    return open_source(spark, source, options).baskets
+
+
+def open_source(spark: SparkSession, source: Any, options: ReadOptions) -> Source:
+    if not isinstance(source, str | os.PathLike):
+        return convert(to_spark(source, spark), options)
+    given = os.path.expanduser(os.fspath(source))
+    path = escape_glob(given) if os.path.exists(given) else given
+    try:
+        files = TextFiles(spark, path, options.encoding)
+        extension = _common_extension(files)
+    except AnalysisException as error:
+        if "PATH_NOT_FOUND" not in str(error):
+            raise
+        if _TABLE_NAME.fullmatch(given) and _is_table(spark, given):
+            return convert(spark.table(given), options)
+        raise InputError(f"{given} does not exist, as a path or as a catalog table.") from None
+
+    kind = _KIND_OF_EXTENSION.get(extension) or _kind_of_content(files)
+    if kind == "json":
+        return convert(_read_json(files), options)
+    if kind != "text":
+        # A Delta folder also holds the files of deleted rows, which plain Parquet would read.
+        can_look = spark_context(spark) is not None or "://" not in given
+        is_delta = can_look and filesystem_for(spark, given).exists(f"{given}/_delta_log")
+        return convert(spark.read.format("delta" if is_delta else kind).load(path), options)
+    return _read_text(files, extension, options)
+
+
+def _is_table(spark: SparkSession, name: str) -> bool:
+    try:
+        return spark.catalog.tableExists(name)
+    except AnalysisException:
+        return False
+
+
+def _common_extension(files: TextFiles) -> str:
+    names = [re.sub(r"\.(gz|bz2|zst|lz4|snappy|deflate)$", "", file.lower().rpartition("/")[2]) for file in files.names]
+    if not names:
+        raise InputError(
+            f"{files.path} holds no data. Spark skips files whose names begin with a dot or an underscore."
+        )
+    extensions = sorted({os.path.splitext(name)[1][1:] for name in names})
+    if len({_KIND_OF_EXTENSION.get(each, each) for each in extensions if not each.isdecimal()}) > 1:
+        raise InputError(
+            f"{files.path} holds files of several kinds (.{', .'.join(extensions)}). Choose one with a glob, "
+            f"such as '*.{extensions[-1]}'."
+        )
+    return extensions[0]
+
+
+def _kind_of_content(files: TextFiles) -> str:
+    start = files.first_bytes
+    if start.startswith(b"PAR1"):
+        return "parquet"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{files.path} is a workbook or a zip archive. Save it as CSV, or unpack it.")
+    if any("\0" in line for line in files.heads[0]):
+        raise InputError(f"{files.path} is not {files.encoding} text. If it is UTF-16, give {option('encoding')}.")
+    return "json" if isinstance(_first_json(files), dict | list) else "text"
+
+
+def _first_json(files: TextFiles) -> Any:
+    try:
+        return json.loads(next((line for line in files.heads[0] if line.strip()), ""))
+    except ValueError:
+        return None
+
+
+def _read_json(files: TextFiles) -> DataFrame:
+    first = _first_json(files)
+    if isinstance(first, list) and not any(isinstance(value, dict) for value in first):
+        if any(isinstance(value, list) for value in first):
+            raise InputError(f"{files.path} is one JSON array of baskets. Write one basket on each line.")
+        lines = files.to_frame().where("trim(line) != ''")
+        return lines.selectExpr("from_json(line, 'array<string>', map('mode', 'FAILFAST')) AS items")
+    encoding = {} if files.encoding == "utf-8" else {"encoding": files.encoding}
+    return files.spark.read.options(mode="FAILFAST", multiLine=first is None, **encoding).json(files.path)
+
+
+def _read_text(files: TextFiles, extension: str, options: ReadOptions) -> Source:
+    head = files.heads[0]
+    is_table = options.layout in ("long", "onehot") or bool(options.named_columns)
+    if not is_table and options.sep in (None, " ") and sniffing.is_spmf(head):
+        source = Source(read_spmf(files), "SPMF")
+        return source._replace(baskets=convert(source.baskets, options).baskets)
+    sep = options.sep or sniffing.choose_separator(head, options.column_names, extension)
+    separated = f"{SEPARATOR_NAMES.get(sep, repr(sep))}-separated"
+    if not is_table:
+        return Source(
+            convert(read_basket_lines(files, sep, options), options).baskets, f"one basket a line, {separated}"
+        )
+
+    table = TextTable.open(files, sep, options)
+
+    # Positions count in the file, and the frame keeps only some of its columns.
+    def name(column: Any, option_name: str) -> Any:
+        return None if column is None else find_column(table.columns, column, option_name)
+
+    single = {each: name(getattr(options, each), each) for each in ("item_col", "items_col", "label_col")}
+    options = replace(options, basket_col=[name(column, "basket_col") for column in options.basket_col], **single)
+    source = convert(table.to_frame(options), options, table.column(0))
+    return source._replace(layout=f"{source.layout}, {separated}")

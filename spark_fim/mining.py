@@ -1,0 +1,189 @@
+"""`mine`: check the request, pack the baskets, run an algorithm, and wrap its answer."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pyspark.sql import DataFrame
+
+from spark_fim.algorithms import resolve
+from spark_fim.algorithms.base import Algorithm
+from spark_fim.algorithms.eclat import ExplosionError
+from spark_fim.algorithms.planner import Auto
+from spark_fim.algorithms.query import DEFAULT_MAX_ITEMSETS, Query, as_tuple
+from spark_fim.algorithms.top_k import mine_top_k
+from spark_fim.display.progress import notebook_progress
+from spark_fim.engine.database import Database
+from spark_fim.engine.family import Family
+from spark_fim.engine.packed import Columns, PackedBaskets
+from spark_fim.engine.report import Report
+from spark_fim.engine.run import Progress, Run, with_retries
+from spark_fim.engine.settings import Settings
+from spark_fim.errors import BudgetError, FimWarning, InputError, LimitError, TooManyItemsetsError
+from spark_fim.io.tables import as_basket_frame
+from spark_fim.result.result import Result
+from spark_fim.result.saving import Contents
+from spark_fim.rules.measures import MEASURES
+
+_RESERVED_NAMES = frozenset({"items", "freq", "antecedent", "consequent", *MEASURES})
+
+
+def mine(
+    baskets: DataFrame | Any,
+    min_support: float | None = None,
+    *,
+    min_count: int | None = None,
+    top_k: int | None = None,
+    items_col: str = "items",
+    algorithm: str | Algorithm = "auto",
+    min_length: int = 1,
+    max_length: int | None = None,
+    kind: str = "all",
+    containing: Iterable[Any] | None = None,
+    exclude: Iterable[Any] | None = None,
+    max_basket_size: int | None = None,
+    group_by: str | Sequence[str] | None = None,
+    max_itemsets: int = DEFAULT_MAX_ITEMSETS,
+    settings: Settings | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Find the frequent itemsets. The work is done now, and later actions on the result reuse it.
+
+    Args:
+        baskets: A DataFrame with an array column. A pandas frame or a list of lists also serves.
+        min_support: The least share of baskets that hold an itemset.
+        min_count: The least number of them.
+        top_k: Only the k most frequent itemsets, and their ties. Of these three bars, the highest holds.
+        items_col: The array column.
+        algorithm: A name, or an object with its own settings, such as `SON(chunks=8)`.
+        min_length: The fewest items in a listed itemset.
+        max_length: The most.
+        kind: "all", "closed" (no superset is as frequent) or "maximal" (no superset is frequent).
+        containing: Only itemsets with at least one of these items.
+        exclude: Items to ignore. A basket that this empties still counts.
+        max_basket_size: Leave out larger baskets altogether.
+        group_by: Columns whose groups are each mined by themselves, with their own number of baskets.
+        max_itemsets: More itemsets than this are an error, never a shortened answer.
+        settings: Memory budgets.
+        progress: Called with the name of each pass as it starts.
+    """
+    query = Query(
+        min_support,
+        min_count,
+        top_k,
+        min_length,
+        max_length,
+        kind,
+        as_tuple(containing),
+        as_tuple(exclude),
+        max_basket_size,
+        as_tuple(group_by),
+        max_itemsets,
+    )
+    if containing is not None and not query.containing:
+        raise InputError("containing is empty, so no itemset could match. Name some items, or leave it out.")
+    method = resolve(algorithm)
+    method.check(query)
+    frame = as_basket_frame(baskets, items_col)
+    columns = Columns.of(frame, items_col, query.group_by)
+    if clashes := [name for name in columns.group_names if name.lower() in _RESERVED_NAMES]:
+        raise InputError(f"The group column {clashes[0]!r} has the name of a result column. Rename it.")
+    with notebook_progress() as shown:
+        template = Run(frame.sparkSession, settings or Settings(), progress or shown)
+        return with_retries(template, lambda run: _mine_once(run, frame, columns, method, query))
+
+
+def _mine_once(run: Run, frame: DataFrame, columns: Columns, algorithm: Algorithm, query: Query) -> Result:
+    start, report = time.perf_counter(), run.report
+    packed = PackedBaskets(run, frame, columns, query.max_basket_size)
+    db = packed.database(query.item_filter)
+    family = _find(algorithm, db, query)
+    report.itemsets, report.frequent_items = int(family.total), family.vocabulary.size
+    report.min_count = int(min(family.min_counts, default=query.min_count or 1))
+    report.kind, report.seconds = query.kind, round(time.perf_counter() - start, 3)
+    for cause, rows in report.left_out.items():
+        report.notes.append(f"Left out {rows:,} {cause}.")
+    if family.total == 0:
+        report.notes.append(_why_empty(packed, query))
+        warnings.warn(report.notes[-1], FimWarning, stacklevel=5)
+
+    contents = Contents(family, columns, report, query.lists_all_subsets)
+    if query.lists_all_subsets:
+        run.scratch.free()
+        return Result(run, contents, sources=[frame])
+    return Result(run, contents, baskets=db, sources=[frame])  # Rules will have to count what is not listed.
+
+
+def _find(algorithm: Algorithm, db: Database, query: Query) -> Family:
+    try:
+        family = mine_top_k(algorithm, db, query) if query.top_k else algorithm.run(db, query)
+    except ExplosionError as error:
+        raise _too_many(db, query, error.args[0]) from None
+    except BudgetError as error:
+        raise BudgetError(f"{error} {_causes_and_ways_out(db, query)}") from None
+    if family.total > query.max_itemsets:
+        raise _too_many(db, query, int(family.group_totals.argmax()))
+    return family
+
+
+def _too_many(db: Database, query: Query, group: int) -> TooManyItemsetsError:
+    message = f"There are more than max_itemsets={query.max_itemsets:,} itemsets."
+    if query.group_by:
+        vocabulary, count = db.vocabulary, db.min_counts[group]
+        message += (
+            f" Group {vocabulary.describe_group(group)} has {vocabulary.group_sizes[group]:,} baskets and a minimum "
+            f"count of {count:,}."
+        )
+        if alike := [other for other in np.flatnonzero(db.min_counts <= count)[:6] if other != group]:
+            message += f" Counts are as low in {', '.join(map(vocabulary.describe_group, alike[:5]))}."
+        message += " min_count sets a floor for every group."
+    return TooManyItemsetsError(f"{message} {_causes_and_ways_out(db, query)}")
+
+
+def _causes_and_ways_out(db: Database, query: Query) -> str:
+    longest = db.run.report.longest_basket
+    kinds = {"all": " ask for kind='closed' or 'maximal',", "closed": " ask for kind='maximal',"}.get(query.kind, "")
+    return (
+        f"Long baskets that share many items cause this: the longest has {longest:,} items, and k shared items make "
+        f"2^k itemsets. Raise min_support or min_count, set max_length,{kinds} or drop long baskets with "
+        "max_basket_size. If you want them all, raise the limit."
+    )
+
+
+def _why_empty(packed: PackedBaskets, query: Query) -> str:
+    """Say what threshold would have found something, by looking for the one best itemset."""
+    if packed.proof.baskets == 0:
+        return "No itemsets: there are no baskets."
+    run, report = packed.run, packed.run.report
+    best = replace(query, min_support=None, min_count=None, top_k=1, kind="all", max_length=query.min_length)
+    run.report = Report()  # These passes are no part of the answer.
+    try:
+        with suppress(LimitError), warnings.catch_warnings():
+            warnings.simplefilter("ignore", FimWarning)
+            family = mine_top_k(Auto(), packed.database(best.item_filter), best)
+            if family.total == 0:
+                return "No itemsets, at any support: no basket has items that fit these options."
+            supports = family.min_counts / family.vocabulary.group_sizes * (family.group_totals > 0)
+            group = supports.argmax()
+            if family.min_counts[group] >= query.item_filter.min_counts(family.vocabulary.group_sizes)[group]:
+                return f"No itemsets: none of the frequent ones within the length limits is {query.kind}."
+            return (
+                f"No itemset reaches the threshold. The top support is {_rounded_down(supports[group])} "
+                f"(count {family.min_counts[group]:,})."
+            )
+        return "No itemset reaches the threshold. fim.profile shows what lower ones would give."
+    finally:
+        run.report = report
+
+
+def _rounded_down(support: float) -> str:
+    """Short, and low enough to find the itemset if it is typed back."""
+    digits = 3 - int(np.floor(np.log10(support)))
+    shown = round(support, digits)
+    return np.format_float_positional(shown if shown <= support else round(shown - 10**-digits, digits), trim="-")

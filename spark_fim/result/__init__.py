@@ -1,0 +1,1 @@
+"""The result of mining, and its saved form."""

@@ -1,0 +1,1 @@
+"""Association rules: generating them, measuring them and applying them."""

@@ -1,0 +1,63 @@
+"""Which rules are wanted."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spark_fim.engine.vocabulary import Vocabulary
+from spark_fim.errors import FimWarning, check_between, check_choice, check_whole
+from spark_fim.kernels.jit import Array
+from spark_fim.kernels.rules import Sides
+from spark_fim.rules.measures import MEASURES, STANDARD_COLUMNS
+
+DEFAULT_MAX_RULES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Criteria:
+    min_confidence: float
+    min_lift: float | None = None
+    min_interest: float | None = None
+    max_consequent: int | None = 1
+    antecedent_in: tuple[Any, ...] | None = None
+    consequent_in: tuple[Any, ...] | None = None
+    measures: tuple[str, ...] = ()
+    drop_redundant: bool = False
+    max_p_value: float | None = None
+    max_rules: int = DEFAULT_MAX_RULES
+
+    def __post_init__(self) -> None:
+        check_between("min_confidence", self.min_confidence, 0, 1)
+        check_between("min_lift", self.min_lift, 0, optional=True)
+        check_between("min_interest", self.min_interest, 0, 1, optional=True)
+        check_between("max_p_value", self.max_p_value, 0, 1, optional=True, above=True)
+        check_whole("max_consequent", self.max_consequent, optional=True)
+        check_whole("max_rules", self.max_rules)
+        for measure in self.measures:
+            check_choice("measures", measure, [*MEASURES, "all"])
+
+    @property
+    def columns(self) -> list[str]:
+        extra = [*MEASURES] if "all" in self.measures else [*self.measures]
+        return list(dict.fromkeys([*STANDARD_COLUMNS, *extra, *["p_value"] * (self.max_p_value is not None)]))
+
+    def longest_consequent(self, longest_itemset: int) -> int:
+        return max(min(int(self.max_consequent or longest_itemset), longest_itemset - 1), 1)
+
+    def sides(self, vocabulary: Vocabulary, longest_itemset: int) -> Sides:
+        allowed = (_allowed(vocabulary, names) for names in (self.antecedent_in, self.consequent_in))
+        return Sides(next(allowed), next(allowed), self.longest_consequent(longest_itemset))
+
+
+def _allowed(vocabulary: Vocabulary, names: tuple[Any, ...] | None) -> Array:
+    if names is None:
+        return np.ones(vocabulary.size, np.bool_)
+    allowed, matched = vocabulary.matches(names)
+    for name in names:
+        if name not in matched:
+            warnings.warn(f"{name!r} is not a frequent item, so no rule has it.", FimWarning, stacklevel=6)
+    return allowed

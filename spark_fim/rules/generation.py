@@ -1,0 +1,216 @@
+"""Generating rules on the executors.
+
+A batch of candidate rules takes two look-ups: its antecedents' counts, which prune it by confidence, and then
+its consequents'. If the table of counts fits a task, each task has a copy. Otherwise it is sharded by hash,
+and batches travel to the shard that they need next.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spark_fim.engine.family import Family
+from spark_fim.engine.keys import positions_in
+from spark_fim.engine.run import Run
+from spark_fim.engine.stage import Stage
+from spark_fim.errors import InputError
+from spark_fim.kernels.baskets import Baskets, as_bytes, concatenate, narrow, rows_by_part, shrink, sum_rows, take_rows
+from spark_fim.kernels.entries import Itemsets
+from spark_fim.kernels.jit import Array
+from spark_fim.kernels.packing import hash_bytes
+from spark_fim.kernels.rules import Rules, Sides, join_rules, split_further, unsplit
+
+_BATCH_ITEMS = 1 << 22
+_MAX_COPIES = 32
+
+
+class Needs(Enum):
+    ANTECEDENT_COUNTS = 1
+    CONSEQUENT_COUNTS = 2
+    NOTHING = 3
+
+
+class Batch(NamedTuple):
+    needs: Needs
+    rules: Rules
+    best_confidence: float = 0.0  # Among the allowed candidates that it came from, kept or not.
+
+
+class CountTable(NamedTuple):
+    """The counts of every side that a rule can have."""
+
+    itemsets: Stage
+    items: float  # An upper bound on its size.
+
+
+class _Lookup:
+    def __init__(self, parts: list[Itemsets]) -> None:
+        self.sets = concatenate([part.sets for part in parts])
+        self.counts = np.concatenate([np.empty(0, np.int64), *(part.counts.astype(np.int64) for part in parts)])
+
+    def counts_of(self, sets: Baskets) -> Array:
+        among, counts = self.sets, self.counts
+        if len(sets.items) == sets.rows:  # Arrow hashes the table anew each time, so give it the singles alone.
+            singles = np.flatnonzero(among.lengths == 1)
+            by_item = np.full(int(max(among.items.max(initial=0), sets.items.max(initial=0))) + 1, -1)
+            by_item[among.items[among.offsets[singles]]] = singles
+            rows = by_item[sets.items]
+        else:
+            rows = positions_in(as_bytes(sets), as_bytes(among))
+        if (rows < 0).any():
+            raise InputError("The result lacks the count of a subset of one of its itemsets. Mine again.")
+        return counts[rows]
+
+
+@dataclass(frozen=True)
+class _Generator:
+    sides: Sides
+    min_confidence: float
+
+    def split(self, rules: Rules, batch_items: int = _BATCH_ITEMS) -> Iterator[Batch]:
+        return (Batch(Needs.ANTECEDENT_COUNTS, each) for each in split_further(rules, self.sides, batch_items))
+
+    def advance(self, table: _Lookup, batch: Batch) -> Iterator[Batch]:
+        needs, rules, best = batch
+        if needs is Needs.NOTHING:
+            yield batch
+        elif needs is Needs.CONSEQUENT_COUNTS:
+            yield Batch(Needs.NOTHING, rules._replace(consequent_counts=table.counts_of(rules.consequents)), best)
+        else:
+            rules = rules._replace(antecedent_counts=table.counts_of(rules.antecedents))
+            confidences = rules.counts / rules.antecedent_counts
+            is_confident, is_allowed = confidences >= self.min_confidence, np.True_
+            if not self.sides.in_antecedent.all():
+                is_allowed = sum_rows(rules.antecedents, ~self.sides.in_antecedent[rules.antecedents.items]) == 0
+            best = float(confidences.max(initial=0, where=is_allowed))
+            yield Batch(Needs.CONSEQUENT_COUNTS, rules.take(is_confident & is_allowed), best)
+            # Moving more items to the consequent can only lower the confidence.
+            if rules.consequents.lengths.max(initial=0) < self.sides.max_consequent:
+                yield from self.split(rules.take(is_confident), max(_BATCH_ITEMS, len(table.sets.items)))
+
+    def finish(self, table: _Lookup, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            yield from [batch] if batch.needs is Needs.NOTHING else self.finish(table, self.advance(table, batch))
+
+
+def generate(run: Run, family: Family, table: CountTable | None, sides: Sides, min_confidence: float) -> Stage:
+    """A stage of finished batches. With no table, the family lists all its own subsets."""
+    generator, budget = _Generator(sides, min_confidence), max(run.settings.task_items // 4, 1)
+    family_items = family.total * family.longest
+    if family_items > budget:  # That bound is loose, and sharding costs more than a job to measure.
+        family_items = sum(length * sets for length, sets in family.count_lengths().items())
+    table_items = table.items if table else family_items
+    if max(family_items, table_items) <= budget:
+        tasks = min(run.workers, _MAX_COPIES, math.ceil(family_items / 10_000) or 1)
+        if table is None:
+            return family.itemsets.then(_copy, tasks).shuffle(tasks).then(_generate_own_share, generator, tasks)
+        copies = table.itemsets.then(_copy, tasks)
+        return family.itemsets.then(_deal, tasks).shuffle(tasks, after=copies).then(_generate_dealt, generator)
+
+    tasks = max(run.workers, math.ceil(table_items / budget))
+    shards = (table.itemsets if table else family.itemsets).then(_shard, tasks)
+    flow = family.itemsets.then(_first_candidates, generator)
+    for _ in range(sides.max_consequent + 1):
+        flow = flow.then(_route, tasks).shuffle(tasks, after=shards).then(_advance_all, generator)
+    return flow
+
+
+class _TablePart(NamedTuple):
+    task: int
+    itemsets: Itemsets
+
+
+def _narrow(itemsets: Itemsets) -> Itemsets:
+    return Itemsets(narrow(itemsets.sets), shrink(itemsets.counts))  # type: ignore[arg-type]
+
+
+def _copy(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, _TablePart]]:
+    for itemsets in map(_narrow, stream):
+        yield from ((task, _TablePart(task, itemsets)) for task in range(tasks))
+
+
+def parts_by_hash(sets: Baskets, tasks: int) -> Iterator[tuple[int, Array]]:
+    """Each task that gets some of the sets, with their rows."""
+    rows_of_task = rows_by_part(hash_bytes(as_bytes(sets)) % np.uint64(tasks), tasks)
+    return ((task, rows) for task, rows in enumerate(rows_of_task) if len(rows))
+
+
+def _shard(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, _TablePart]]:
+    for sets, counts in stream:
+        for task, rows in parts_by_hash(sets, tasks):
+            yield task, _TablePart(task, _narrow(Itemsets(take_rows(sets, rows), counts[rows])))
+
+
+def _deal(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, Itemsets]]:
+    return ((task, part.itemsets) for task, part in _shard(tasks, stream))
+
+
+def _read_table(messages: Iterator[Any]) -> tuple[_Lookup, Iterator[Any]]:
+    """The table parts that come first, and the messages after them."""
+    parts = []
+    for message in messages:
+        if not isinstance(message, _TablePart):
+            return _Lookup(parts), chain([message], messages)
+        parts.append(message.itemsets)
+    return _Lookup(parts), iter(())
+
+
+def _generate_own_share(generator: _Generator, tasks: int, messages: Iterator[_TablePart]) -> Iterator[Batch]:
+    parts = list(messages)
+    if parts:
+        table = _Lookup([part.itemsets for part in parts])
+        # By hash, not by position: the parts may reach each task in another order.
+        own = hash_bytes(as_bytes(table.sets)) % np.uint64(tasks) == parts[0].task
+        yield from _generate_from(generator, table, Itemsets(take_rows(table.sets, own), table.counts[own]))
+
+
+def _generate_dealt(generator: _Generator, messages: Iterator[Any]) -> Iterator[Batch]:
+    table, rest = _read_table(messages)
+    own = _Lookup(list(rest))
+    yield from _generate_from(generator, table, Itemsets(own.sets, own.counts))
+
+
+def _generate_from(generator: _Generator, table: _Lookup, itemsets: Itemsets) -> Iterator[Batch]:
+    return generator.finish(table, generator.split(unsplit(itemsets), max(_BATCH_ITEMS, len(table.sets.items))))
+
+
+def _first_candidates(generator: _Generator, stream: Iterator[Itemsets]) -> Iterator[Batch]:
+    for itemsets in stream:
+        yield from generator.split(unsplit(itemsets))
+
+
+def _route(tasks: int, batches: Iterator[Batch]) -> Iterator[tuple[int, Batch]]:
+    for batch in batches:
+        rules = batch.rules
+        side = rules.consequents if batch.needs is Needs.CONSEQUENT_COUNTS else rules.antecedents
+        for task, rows in list(parts_by_hash(side, tasks)) or [(0, np.empty(0, np.int64))]:
+            yield task, batch._replace(rules=rules.take(rows).narrow())
+
+
+def _advance_all(generator: _Generator, messages: Iterator[Any]) -> Iterator[Batch]:
+    table, batches = _read_table(messages)
+    pending: dict[Needs, list[Batch]] = {needs: [] for needs in Needs}
+
+    def flush(needs: Needs) -> Iterator[Batch]:
+        if parts := pending[needs]:
+            pending[needs] = []
+            best = max(part.best_confidence for part in parts)
+            yield from generator.advance(table, Batch(needs, join_rules([part.rules for part in parts]), best))
+
+    # Pieces arrive small, and each look-up hashes the whole shard.
+    sizes = dict.fromkeys(Needs, 0)
+    for batch in batches:
+        pending[batch.needs].append(batch)
+        sizes[batch.needs] += len(batch.rules.antecedents.items)
+        if sizes[batch.needs] >= max(_BATCH_ITEMS, len(table.sets.items) // 2):
+            sizes[batch.needs] = 0
+            yield from flush(batch.needs)
+    for needs in Needs:
+        yield from flush(needs)

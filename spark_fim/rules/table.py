@@ -1,0 +1,145 @@
+"""From a family to its table of rules: generate, filter, keep packed, and expand on demand."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.types import DoubleType, LongType, StructField, StructType
+
+from spark_fim.engine.family import Family
+from spark_fim.engine.packed import Columns
+from spark_fim.engine.run import Run
+from spark_fim.engine.storage import Storage
+from spark_fim.engine.vocabulary import Vocabulary, to_lists
+from spark_fim.errors import FimWarning, LimitError
+from spark_fim.kernels.baskets import Baskets, as_bytes, even_ranges
+from spark_fim.kernels.matching import outscored_by_a_subset
+from spark_fim.kernels.rules import Rules, join_rules
+from spark_fim.rules.criteria import Criteria
+from spark_fim.rules.generation import Batch, CountTable, generate, parts_by_hash
+from spark_fim.rules.measures import MEASURES, Counts
+
+_BATCH_ITEMS = 1 << 19
+
+
+class _Note(NamedTuple):
+    rules: int
+    items: int
+    best_confidence: float
+
+
+def rules_frame(
+    run: Run, storage: Storage, family: Family, table: CountTable | None, columns: Columns, criteria: Criteria
+) -> DataFrame:
+    vocabulary, sides = family.vocabulary, criteria.sides(family.vocabulary, family.longest)
+    p_limit = criteria.max_p_value and criteria.max_p_value / _tests(family, sides.max_consequent)
+    batches = generate(run, family, table, sides, criteria.min_confidence)
+    stored = batches.then(_filter, vocabulary, criteria, p_limit).store(storage, ["note", "rules"])
+    notes: list[_Note] = stored.collect("note")
+    total = sum(note.rules for note in notes)
+    _check_size(total, criteria)
+    if total == 0:
+        best = max((note.best_confidence for note in notes), default=0)
+        warnings.warn(_why_empty(best, criteria, int(vocabulary.group_sizes.max(initial=1))), FimWarning, stacklevel=3)
+    elif criteria.drop_redundant:
+        tasks = max(run.workers, math.ceil(sum(note.items for note in notes) / max(run.settings.task_items // 8, 1)))
+        kept = stored.read("rules").then(_by_consequent, tasks).shuffle(tasks).then(_drop_redundant)
+        stored = kept.store(storage, ["note", "rules"])
+        stored.collect("note")
+
+    own = [columns.list_field("antecedent"), columns.list_field("consequent")]
+    own += [StructField(name, LongType() if name == "freq" else DoubleType(), False) for name in criteria.columns]
+    schema = StructType([*columns.groups, *own])
+    return stored.read("rules").then(_to_batches, vocabulary, criteria.columns, schema.names).to_frame(schema)
+
+
+def _tests(family: Family, max_consequent: int) -> float:
+    """How many rules the itemsets could form, for Bonferroni's correction."""
+    tests = 0
+    for length, sets in family.count_lengths().items():
+        tests += sets * sum(math.comb(length, size) for size in range(1, min(max_consequent, length - 1) + 1))
+    return max(tests, 1)
+
+
+def _check_size(rules: int, criteria: Criteria) -> None:
+    if rules > criteria.max_rules:
+        raise LimitError(
+            f"There are more than max_rules={criteria.max_rules:,} rules. Raise min_confidence or min_lift, lower "
+            "max_consequent, name the consequent_in items, or raise max_rules."
+        )
+
+
+def _why_empty(best: float, criteria: Criteria, baskets: int) -> str:
+    if best == 0:
+        return "No rules: no itemset has two items that may form one. Mine with a lower threshold."
+    if best < criteria.min_confidence:
+        exact = Fraction(best).limit_denominator(baskets)
+        return (
+            f"No rule reaches min_confidence={criteria.min_confidence:g}. The best confidence is {exact} ({best:.3f})."
+        )
+    return "Some rules reach min_confidence, but none also passes min_lift, min_interest and max_p_value."
+
+
+def _counts(rules: Rules, vocabulary: Vocabulary) -> Counts:
+    sizes = vocabulary.group_sizes[vocabulary.groups_of(rules.antecedents)]
+    return Counts(*(counts.astype(np.float64) for counts in (*rules[2:], sizes)))
+
+
+def _packed(rules: Rules, best_confidence: float) -> tuple[_Note, Rules | None]:
+    note = _Note(len(rules.counts), len(rules.antecedents.items) + len(rules.counts), best_confidence)
+    return note, rules.narrow() if note.rules else None
+
+
+def _filter(
+    vocabulary: Vocabulary, criteria: Criteria, p_limit: float | None, batches: Iterator[Batch]
+) -> Iterator[tuple[_Note, Rules | None]]:
+    total = 0
+    for _, rules, best_confidence in batches:
+        if criteria.min_lift is not None:
+            rules = rules.take(MEASURES["lift"](_counts(rules, vocabulary)) >= criteria.min_lift)
+        if criteria.min_interest is not None:
+            rules = rules.take(np.abs(MEASURES["interest"](_counts(rules, vocabulary))) >= criteria.min_interest)
+        if p_limit is not None:
+            rules = rules.take(MEASURES["p_value"](_counts(rules, vocabulary)) <= p_limit)
+        _check_size(total := total + len(rules.counts), criteria)
+        yield _packed(rules, best_confidence)
+
+
+def _by_consequent(tasks: int, stream: Iterator[Rules]) -> Iterator[tuple[int, Rules]]:
+    for packed in stream:
+        rules = join_rules([packed])
+        yield from ((task, rules.take(rows).narrow()) for task, rows in parts_by_hash(rules.consequents, tasks))
+
+
+def _drop_redundant(stream: Iterator[Rules]) -> Iterator[tuple[_Note, Rules | None]]:
+    if parts := list(stream):
+        rules = join_rules(parts)
+        # Lead each antecedent with a code for its consequent, so that only rules with the same one compare.
+        leads = as_bytes(rules.consequents).dictionary_encode().indices.to_numpy()
+        offsets, items = rules.antecedents
+        led = Baskets(
+            offsets + np.arange(len(offsets)), np.insert(items + np.uint32(leads.max() + 1), offsets[:-1], leads)
+        )
+        yield _packed(rules.take(~outscored_by_a_subset(led, rules.counts / rules.antecedent_counts)), 0)
+
+
+def _to_batches(
+    vocabulary: Vocabulary, columns: list[str], names: list[str], stream: Iterator[Rules]
+) -> Iterator[pa.RecordBatch]:
+    values = vocabulary.values
+    for packed in stream:
+        whole = join_rules([packed])
+        for start, stop in even_ranges(whole.antecedents.offsets, _BATCH_ITEMS):
+            rules = whole.slice(start, stop)
+            counts = _counts(rules, vocabulary)
+            own = [to_lists(rules.antecedents, values), to_lists(rules.consequents, values)]
+            own += [pa.array(rules.counts if name == "freq" else MEASURES[name](counts)) for name in columns]
+            groups = vocabulary.group_columns(vocabulary.groups_of(rules.antecedents))
+            yield pa.RecordBatch.from_arrays([*groups, *own], names)

@@ -1,0 +1,72 @@
+"""One tuned session for all tests. `--spark local|local-cluster|connect` chooses its kind."""
+
+import os
+import socket
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+from pyspark.sql import SparkSession
+
+from tests.support import SHARED_DATA
+
+os.environ["PYSPARK_PYTHON"] = sys.executable
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--spark", choices=["local", "local-cluster", "connect"], default="local")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("shared_data") and not SHARED_DATA.is_dir():
+            item.add_marker(pytest.mark.skip(reason=f"the public data is not in {SHARED_DATA}"))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def spark(request, tmp_path_factory):
+    kind = request.config.getoption("--spark")
+    folder = tmp_path_factory.mktemp("spark")
+    config = {
+        "spark.driver.memory": "3g",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:TieredStopAtLevel=1",
+        "spark.log.level": "ERROR",
+        "spark.python.unix.domain.socket.enabled": "true",
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(folder / "warehouse"),
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    builder = SparkSession.builder.appName("spark_fim tests")
+    if kind == "connect":
+        builder = builder.remote("local[2]")
+        config["spark.connect.grpc.binding.address"] = "127.0.0.1"
+    else:
+        builder = builder.master("local[2]" if kind == "local" else "local-cluster[2,1,1024]")
+        os.environ["SPARK_WORKER_DIR"] = str(folder / "work")
+    for name, value in config.items():
+        builder = builder.config(name, value)
+    session = builder.getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture
+def classic(spark):
+    """The session, for tests that need the JVM."""
+    if "_sc" not in vars(spark):
+        pytest.skip("needs classic Spark")
+    return spark
