@@ -124,4 +124,4 @@ def to_bitmap(min_count: int, bucket_counts: Array) -> Array:
 
 
 def _share_set(bits: Array, buckets: int) -> float:
-    return round(np.count_nonzero(np.unpackbits(bits)) / buckets, 6)
+    return round(int(np.count_nonzero(np.unpackbits(bits))) / buckets, 6)

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from spark_fim.kernels.baskets import Baskets, concatenate, keep_items, take_rows, tiles
 from spark_fim.kernels.jit import Array, inner, kernel
-from spark_fim.kernels.projection import Projections, count_items, fill_columns, intersect, project
+from spark_fim.kernels.projection import Projections, by_length, count_items, fill_columns, intersect, project
 from spark_fim.kernels.trie import Trie
 
 _TILE_ITEMS = 1 << 19  # A tile and its spans fit in a processor's last cache.
+
+
+class _Scratch(NamedTuple):
+    slot_of: Array  # Each item's column under the current root, or -1. The root has column 0.
+    item_of: Array
+    words: Array
+    path: Array  # The column at each depth.
 
 
 def count_trie(trie: Trie, baskets: Baskets, item_count: int) -> Array:
@@ -42,49 +51,48 @@ def _tiles_for(trie: Trie, baskets: Baskets, item_count: int) -> list[Baskets]:
 def _run(trie: Trie, tile: Baskets, item_count: int, counts: Array, useful: Array) -> None:
     root_nodes = np.append(np.flatnonzero(trie.depths == 1), trie.nodes)
     projections = project(tile, count_items(tile, item_count), trie.items[root_nodes[:-1]])
-    slot_of = np.zeros(item_count, np.uint32)
-    _count(trie, root_nodes, trie.longest, tile.items, projections, slot_of, counts, useful)
+    scratch = _Scratch(
+        slot_of=np.full(item_count, -1, np.int64),
+        item_of=np.empty(item_count, np.uint32),
+        words=np.empty(item_count, np.uint64),
+        path=np.empty(trie.longest + 1, np.int64),
+    )
+    _count(trie, root_nodes, tile.items, projections, scratch, counts, useful)
 
 
 @kernel
 def _count(
-    trie: Trie,
-    root_nodes: Array,
-    longest: int,
-    items: Array,
-    projections: Projections,
-    slot_of: Array,
-    counts: Array,
-    useful: Array,
+    trie: Trie, root_nodes: Array, items: Array, projections: Projections, scratch: _Scratch, counts: Array, useful: Array
 ) -> None:
-    path = np.empty(longest + 1, np.int64)
+    slot_of, item_of = scratch.slot_of, scratch.item_of
     for index in range(len(root_nodes) - 1):
         root, end = root_nodes[index], root_nodes[index + 1]
         spans = projections.spans[projections.starts[trie.items[root]] : projections.starts[trie.items[root] + 1]]
         if end == root + 1 or len(spans) == 0:
             counts[root] += len(spans)
             continue
-        slots = 1
+        slots = 0
         for node in range(root, end):
-            if slot_of[trie.items[node]] == 0:
-                slot_of[trie.items[node]] = slots
+            if slot_of[trie.items[node]] < 0:
+                slot_of[trie.items[node]], item_of[slots] = slots, trie.items[node]
                 slots += 1
-        columns = fill_columns(items, spans, slot_of, slots)
-        bitmaps = np.empty((longest + 1, columns.shape[1]), np.uint64)
+        spans = by_length(spans)
+        columns = fill_columns(items, spans, item_of[:slots], scratch.words)
+        bitmaps = np.empty((len(scratch.path), columns.shape[1]), np.uint64)
         used = np.zeros((slots if len(useful) else 0, columns.shape[1]), np.uint64)
         subtree = Trie(trie.items[root:end], trie.depths[root:end])
-        _count_subtree(subtree, slot_of, columns, bitmaps, path, used, counts[root:end])
+        _count_subtree(subtree, slot_of, columns, bitmaps, scratch.path, used, counts[root:end])
         if len(useful):
             _mark_useful(items, spans, slot_of, used, useful)
-        for node in range(root, end):
-            slot_of[trie.items[node]] = 0
+        for slot in range(slots):
+            slot_of[item_of[slot]] = -1
 
 
 @inner
 def _count_subtree(
     subtree: Trie, slot_of: Array, columns: Array, bitmaps: Array, path: Array, used: Array, counts: Array
 ) -> None:
-    intersect(columns[1], columns[1], bitmaps[0])
+    intersect(columns[0], columns[0], bitmaps[0])
     reachable_depth = 1
     for node in range(len(counts)):
         depth = np.int64(subtree.depths[node])
@@ -104,6 +112,6 @@ def _count_subtree(
 def _mark_useful(items: Array, spans: Array, slot_of: Array, used: Array, useful: Array) -> None:
     for row in range(len(spans)):
         bit = np.uint64(1) << np.uint64(row & 63)
-        if used[1, row >> 6] & bit:
+        if used[0, row >> 6] & bit:
             for at in range(spans[row, 0], spans[row, 1]):
-                useful[at] |= used[slot_of[items[at]], row >> 6] & bit != 0
+                useful[at] |= slot_of[items[at]] >= 0 and used[slot_of[items[at]], row >> 6] & bit != 0

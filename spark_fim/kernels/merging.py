@@ -8,6 +8,7 @@ import numpy as np
 
 from spark_fim.kernels.baskets import Baskets, as_bytes, take_rows
 from spark_fim.kernels.jit import Array, helper
+from spark_fim.kernels.projection import by_length
 
 
 class Weighted(NamedTuple):
@@ -55,15 +56,17 @@ def merge_if_dense(baskets: Baskets, item_count: int) -> Weighted:
 def align_classes(spans: Array, class_ends: Array) -> tuple[Array, Array]:
     """Pad spans so that the 64 rows of a bitmap word share a class. Also returns each word's class."""
     if len(class_ends) == 0:
-        return spans, np.empty(0, np.int64)
+        return by_length(spans), np.empty(0, np.int64)
     words = len(spans) // 64 + len(class_ends) + 1
-    aligned = np.zeros((words * 64, 2), np.uint32)
+    aligned = np.empty((words * 64, 2), np.uint32)
     shifts = np.empty(words, np.int64)
     filled = current = 0
     for row in range(len(spans)):
         while spans[row, 0] >= class_ends[current]:
             current += 1
-            filled = (filled + 63) // 64 * 64
+            while filled % 64:
+                aligned[filled, 0] = aligned[filled, 1] = 0
+                filled += 1
         aligned[filled, 0], aligned[filled, 1] = spans[row, 0], spans[row, 1]
         shifts[filled // 64] = current
         filled += 1

@@ -14,6 +14,7 @@ from spark_fim.kernels.baskets import Baskets, even_ranges, offsets_of, take_spa
 from spark_fim.kernels.jit import Array, helper, inner, kernel, popcount, prefetch
 
 _ROWS_AHEAD = 12
+_LENGTH_CLASSES = np.uint32(30)
 _SPANS_AT_ONCE = 1 << 23
 
 
@@ -88,6 +89,24 @@ def route(baskets: Baskets, task_of_item: Array, tasks: int, *, whole_rows: bool
         yield take_spans(baskets.items, first_in_row[:, 0], first_in_row[:, 1])
 
 
+@helper
+def by_length(spans: Array) -> Array:
+    """The spans ordered by length, so that a scan's inner loop ends where the processor predicts."""
+    cursors, ordered = np.empty(_LENGTH_CLASSES + 2, np.int64), np.empty((len(spans), 2), np.uint32)
+    for length in range(len(cursors)):
+        cursors[length] = 0
+    for row in range(len(spans)):
+        cursors[min(np.uint32(spans[row, 1] - spans[row, 0]), _LENGTH_CLASSES) + np.uint32(1)] += 1
+    for length in range(1, len(cursors)):
+        cursors[length] += cursors[length - 1]
+    for row in range(len(spans)):
+        length = min(np.uint32(spans[row, 1] - spans[row, 0]), _LENGTH_CLASSES)
+        at = np.uint64(cursors[length])
+        ordered[at, 0], ordered[at, 1] = spans[row, 0], spans[row, 1]
+        cursors[length] += 1
+    return ordered
+
+
 @inner
 def look_ahead(items: Array, spans: Array, row: int) -> None:
     """Spans are scattered, and a mispredicted loop exit stops the processor from running ahead by itself."""
@@ -96,24 +115,24 @@ def look_ahead(items: Array, spans: Array, row: int) -> None:
 
 
 @helper
-def fill_columns(items: Array, spans: Array, slot_of: Array, column_count: int) -> Array:
-    """uint64[column_count, words]: bit r of column `slot_of[item]` says that span r holds the item.
+def fill_columns(items: Array, spans: Array, item_of: Array, scratch: Array) -> Array:
+    """uint64[len(item_of), words]: bit r of column c says that span r holds `item_of[c]`.
 
-    Column 0 takes the items that have no column of their own.
+    `scratch` has a word for every item. Setting a bit for the other items too is cheaper than asking.
     """
     words = (len(spans) + 63) // 64
-    columns = np.empty((column_count, words), np.uint64)
-    pending = np.zeros(column_count + 1, np.uint64)  # One word of every column: small enough for the L1 cache.
-    spare = np.uint32(column_count)
+    columns = np.empty((len(item_of), words), np.uint64)
+    for column in range(len(item_of)):
+        scratch[item_of[column]] = 0
     for word in range(words):
         for row in range(word * 64, min(word * 64 + 64, len(spans))):
             look_ahead(items, spans, row)
             bit = np.uint64(1) << np.uint64(row & 63)
             for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
-                pending[min(slot_of[items[at]], spare)] |= bit
-        for column in range(column_count):
-            columns[column, word] = pending[column]
-            pending[column] = 0
+                scratch[items[at]] |= bit
+        for column in range(len(item_of)):
+            columns[column, word] = scratch[item_of[column]]
+            scratch[item_of[column]] = 0
     return columns
 
 

@@ -38,7 +38,7 @@ def search(data: Weighted, goal: Goal, roots: Array, batch_entries: int = 1 << 1
         data.class_ends,
         counts=np.zeros(item_count, np.int64),
         touched=np.empty(item_count + 1, np.uint32),
-        slot_of=np.zeros(item_count, np.uint32),
+        tallies=np.empty(item_count, np.uint64),
     )
     roots = (roots[::-1] if goal.top_k else roots).astype(np.int64)  # Common items raise the bar soonest.
     capacity = batch_entries + int(data.baskets.lengths.max(initial=0))
@@ -77,8 +77,6 @@ def _advance(
             out.best_counts.fill(place["floor"])
         spans = projections.spans[projections.starts[root] : projections.starts[root + 1]]
         if len(ground.class_ends) or len(spans) >= out.best_counts[0]:
-            for item in current.item_of:
-                ground.slot_of[item] = 0
             current = open_search(ground, goal, root, spans, _least_useful_count(goal, out))
             place["depth"] = 0
 
@@ -103,7 +101,7 @@ def _descend(ground: Ground, goal: Goal, search: Search, out: Output, room: int)
         parent["cursor"] += -1 if goal.top_k else 1
         parent["remaining"] -= 1
         support, item = search.candidates[at] >> SLOT_BITS, search.item_of[search.candidates[at] & SLOT_MASK]
-        is_ours = depth > 1 or (item + depth * search.item_of[1]) % goal.shares == goal.share
+        is_ours = depth > 1 or (item + depth * search.item_of[0]) % goal.shares == goal.share
         if support < out.best_counts[0] or (depth == 1 and not is_ours):
             continue
 
@@ -142,7 +140,8 @@ def _extend(ground: Ground, goal: Goal, search: Search, depth: int, at: int, lea
     can_reach_wanted = False
     for other in range(first, parent["end"]):
         slot = candidates[other] & SLOT_MASK
-        count, item = search.tallies[slot], search.item_of[slot]
+        item = np.int64(search.item_of[slot])
+        count = np.int64(ground.tallies[search.item_of[slot]])
         if other == at or count < least:
             continue
         if count == support and other < at:
@@ -164,21 +163,21 @@ def _extend(ground: Ground, goal: Goal, search: Search, depth: int, at: int, lea
 @inner
 def _tally(ground: Ground, search: Search, bitmap: Array, rows: int, candidates: Array) -> None:
     """Count the candidates within a bitmap of `rows` rows, by columns or by rows, whichever is cheaper."""
-    tallies, shifts = search.tallies, search.shifts
+    tallies, shifts = ground.tallies, search.shifts
     if len(candidates) * (3 + len(bitmap) // 3) < rows * search.row_cost:
         for at in range(len(candidates)):
             slot = candidates[at] & SLOT_MASK
-            tallies[slot] = count_shared(bitmap, search.columns[slot], shifts)
+            tallies[search.item_of[slot]] = count_shared(bitmap, search.columns[slot], shifts)
         return
     for at in range(len(candidates)):
-        tallies[candidates[at] & SLOT_MASK] = 0
+        tallies[search.item_of[candidates[at] & SLOT_MASK]] = 0
     for word in range(len(bitmap)):
         bits, weight = bitmap[word], 1 << shifts[word] if len(shifts) else 1
         while bits:
             row = word * 64 + lowest_bit(bits)
             bits &= bits - np.uint64(1)
             for at in range(np.uint64(search.spans[row, 0]), np.uint64(search.spans[row, 1])):
-                tallies[ground.slot_of[ground.items[at]]] += weight
+                tallies[ground.items[at]] += np.uint64(weight)
 
 
 @inner
@@ -203,7 +202,7 @@ def _jump_to_maximal(ground: Ground, goal: Goal, search: Search, depth: int, sup
     earlier = candidates[node["begin"] : node["later"]]
     _tally(ground, search, bitmap, rows, earlier)
     for at in range(len(earlier)):
-        if search.tallies[earlier[at] & SLOT_MASK] >= least:
+        if np.int64(ground.tallies[search.item_of[earlier[at] & SLOT_MASK]]) >= least:
             return 0
     return support
 

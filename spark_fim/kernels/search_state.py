@@ -56,7 +56,7 @@ class Ground(NamedTuple):
     class_ends: Array
     counts: Array  # int64, zero between uses
     touched: Array  # uint32[items + 1]
-    slot_of: Array  # uint32, 0 for an item that is not frequent beside the current root
+    tallies: Array  # uint64, to be cleared before use
 
 
 class Search(NamedTuple):
@@ -64,12 +64,11 @@ class Search(NamedTuple):
 
     spans: Array  # uint32[rows, 2]
     shifts: Array  # int64[words], or empty
-    item_of: Array  # int64[slots]; slot 1 is the root
+    item_of: Array  # uint32[slots]; slot 0 is the root
     columns: Array  # uint64[slots or fewer, words]
     bitmaps: Array  # uint64[depth, words]: the rows that hold each node on the stack
     frames: Array  # FRAME[depth]
     candidates: Array  # int64
-    tallies: Array  # int64[slots]
     path: Array  # int64: the current node's items, with an optional one as its complement
     row_cost: int  # Rough nanoseconds to scan a row.
 
@@ -85,12 +84,14 @@ class Output(NamedTuple):
 
 def no_search() -> Search:
     cells, words = np.empty(0, np.int64), np.empty((0, 0), np.uint64)
-    return Search(np.empty((0, 2), np.uint32), cells, cells, words, words, np.empty(0, FRAME), cells, cells, cells, 0)
+    spans, items = np.empty((0, 2), np.uint32), np.empty(0, np.uint32)
+    return Search(spans, cells, items, words, words, np.empty(0, FRAME), cells, cells, 0)
 
 
 @inner
 def _count_partners(ground: Ground, spans: Array, shifts: Array) -> tuple[int, int, int]:
-    """Count the items of the spans. Returns how many differ, their total, and the longest span."""
+    """Count the items of the spans. Returns how many it put in `touched`, their total, and the longest span."""
+    is_large = len(spans) >= len(ground.counts)  # Then looking at every item is cheaper than tracking some.
     distinct = np.uint64(0)
     total = longest = 0
     for row in range(len(spans)):
@@ -98,19 +99,23 @@ def _count_partners(ground: Ground, spans: Array, shifts: Array) -> tuple[int, i
         weight = 1 << shifts[row >> 6] if len(shifts) else 1
         for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
             item = ground.items[at]
-            ground.touched[distinct] = item
-            distinct += np.uint64(ground.counts[item] == 0)
+            if not is_large:
+                ground.touched[distinct] = item
+                distinct += np.uint64(ground.counts[item] == 0)
             ground.counts[item] += weight
         length = np.int64(spans[row, 1]) - np.int64(spans[row, 0])
         total, longest = total + length, max(longest, length)
+    for item in range(len(ground.counts) if is_large else 0):
+        ground.touched[distinct] = item
+        distinct += np.uint64(ground.counts[item] != 0)
     return int(np.int64(distinct)), total, longest
 
 
 @inner
 def _assign_slots(ground: Ground, distinct: int, root: int, least: int, item_of: Array) -> tuple[int, int]:
     """Give slots to the root, then its later partners, then its earlier ones. Returns where the last two end."""
-    item_of[0] = item_of[1] = root
-    later_end = slots = 2
+    item_of[0] = root
+    later_end = slots = 1
     for wants_later in (True, False):
         later_end = slots
         for at in range(distinct):
@@ -118,8 +123,6 @@ def _assign_slots(ground: Ground, distinct: int, root: int, least: int, item_of:
             if ground.counts[item] >= least and item != root and (item > root) == wants_later:
                 item_of[slots] = item
                 slots += 1
-    for slot in range(1, slots):
-        ground.slot_of[item_of[slot]] = slot
     for at in range(distinct):
         ground.counts[ground.touched[at]] = 0
     return later_end, slots
@@ -131,29 +134,29 @@ def open_search(ground: Ground, goal: Goal, root: int, root_spans: Array, least:
     spans, shifts = align_classes(root_spans, ground.class_ends)
     distinct, total, longest = _count_partners(ground, spans, shifts)
     support = ground.counts[root]
-    item_of = np.empty(distinct + 2, np.int64)
+    item_of = np.empty(distinct + 1, np.uint32)
     later_end, slots = _assign_slots(ground, distinct, root, least, item_of)
 
     words = (len(spans) + 63) // 64
     # Earlier items can do without columns, at the price of scanning rows to count them.
     column_count = slots if slots * words <= goal.bitmap_words else later_end
-    columns = fill_columns(ground.items, spans, ground.slot_of, column_count)
+    columns = fill_columns(ground.items, spans, item_of[:column_count], ground.tallies)
     depth = min(later_end, longest, len(root_spans), goal.max_length) + 3
     bitmaps = np.empty((depth, words), np.uint64)
     for word in range(words):
-        bitmaps[0, word] = columns[1, word]
+        bitmaps[0, word] = columns[0, word]
 
     candidates = np.empty(slots * depth, np.int64)
     earlier = slots - later_end
-    for at in range(slots - 1):
-        candidates[at] = later_end + at if at < earlier else at - earlier + 1
+    for at in range(slots):
+        candidates[at] = later_end + at if at < earlier else at - earlier
     candidates[earlier] |= support << SLOT_BITS
     frames = np.empty(depth, FRAME)
     bottom = frames[0]
     bottom["begin"] = bottom["length"] = bottom["required"] = 0
     bottom["later"] = bottom["cursor"] = earlier
-    bottom["end"], bottom["remaining"], bottom["has_wanted"] = slots - 1, 1, not goal.needs_wanted
+    bottom["end"], bottom["remaining"], bottom["has_wanted"] = slots, 1, not goal.needs_wanted
 
     row_cost = 8 + total // max(len(root_spans), 1) if column_count == slots else 0
-    tallies, path = np.empty(slots, np.int64), np.empty(longest + 1, np.int64)
-    return Search(spans, shifts, item_of[:slots], columns, bitmaps, frames, candidates, tallies, path, row_cost)
+    path = np.empty(longest + 1, np.int64)
+    return Search(spans, shifts, item_of[:slots], columns, bitmaps, frames, candidates, path, row_cost)
