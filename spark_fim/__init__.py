@@ -21,6 +21,7 @@ from spark_fim.io.generating import generate
 from spark_fim.io.reading import read_baskets
 from spark_fim.io.tables import to_baskets
 from spark_fim.mining import mine
+from spark_fim.plots import plot_network, plot_rules, plot_support, write_report
 from spark_fim.profiling import Profile, profile
 from spark_fim.result.result import Result, load
 from spark_fim.rules.evaluation import Evaluation, evaluate
@@ -56,9 +57,13 @@ __all__ = [
     "label",
     "load",
     "mine",
+    "plot_network",
+    "plot_rules",
+    "plot_support",
     "profile",
     "read_baskets",
     "recommend",
     "sample_size",
     "to_baskets",
+    "write_report",
 ]

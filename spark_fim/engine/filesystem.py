@@ -40,6 +40,8 @@ class _Hadoop:
             self._fs = self._fs.getRaw()
 
     def absolute(self, path: str) -> str:
+        if self._fs.getScheme() == "file" and not path.startswith("file:"):
+            path = os.path.abspath(os.path.expanduser(path))  # The JVM does not follow Python's os.chdir.
         qualified = self._fs.makeQualified(self._path(path)).toString()
         return "file:" + os.path.realpath(qualified[5:]) if qualified.startswith("file:") else qualified
 
@@ -104,7 +106,7 @@ class _Arrow:
     def _inner(self, path: str) -> str:
         if self._is_remote(path):
             return fs.FileSystem.from_uri(self._uri(path))[1]
-        return os.path.realpath(re.sub("^file:(//)?", "", path))
+        return os.path.realpath(os.path.expanduser(re.sub("^file:(//)?", "", path)))
 
     def absolute(self, path: str) -> str:
         return path.rstrip("/") if self._is_remote(path) else "file:" + self._inner(path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import re
@@ -69,7 +70,10 @@ def open_source(spark: SparkSession, source: Any, options: ReadOptions) -> Sourc
     if not isinstance(source, str | os.PathLike):
         return convert(to_spark(source, spark), options)
     given = os.path.expanduser(os.fspath(source))
-    path = escape_glob(given) if os.path.exists(given) else given
+    path = given
+    if glob.glob(given) or os.path.exists(given):
+        path = filesystem_for(spark, ".").absolute(given)
+        path = escape_glob(path) if os.path.exists(given) else path
     try:
         files = TextFiles(spark, path, options.encoding)
         extension = _common_extension(files)

@@ -62,7 +62,13 @@ def _run(trie: Trie, tile: Baskets, item_count: int, counts: Array, useful: Arra
 
 @kernel
 def _count(
-    trie: Trie, root_nodes: Array, items: Array, projections: Projections, scratch: _Scratch, counts: Array, useful: Array
+    trie: Trie,
+    root_nodes: Array,
+    items: Array,
+    projections: Projections,
+    scratch: _Scratch,
+    counts: Array,
+    useful: Array,
 ) -> None:
     slot_of, item_of = scratch.slot_of, scratch.item_of
     for index in range(len(root_nodes) - 1):

@@ -8,22 +8,33 @@ half-moved copy, which an object store can leave, is never taken for a whole one
 from __future__ import annotations
 
 import json
+import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
+from urllib.parse import unquote
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.engine.filesystem import FileSystem, filesystem_for
+from spark_fim.engine.session import input_files
 from spark_fim.errors import InputError
 
-MANIFEST = "report.json"
-FORMAT_NAME = "spark_fim result"
-OWN_ENTRIES = frozenset({MANIFEST, "itemsets", "rules", "names", "state"})
 _DESKTOP_LITTER = frozenset({".DS_Store", "Thumbs.db"})
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of folder that we write, and so may replace."""
+
+    name: str
+    manifest: str
+    entries: frozenset[str]  # Beside the manifest.
+    how_to_overwrite: str
 
 
 @dataclass(frozen=True)
@@ -31,13 +42,14 @@ class Target:
     spark: SparkSession
     files: FileSystem
     path: str
+    kind: Kind
 
     @classmethod
-    def at(cls, spark: SparkSession, path: str) -> Target:
+    def at(cls, spark: SparkSession, path: str, kind: Kind) -> Target:
         if not path.strip():
             raise InputError("The path of a result cannot be empty.")
         files = filesystem_for(spark, path)
-        return cls(spark, files, files.absolute(path).rstrip("/"))
+        return cls(spark, files, files.absolute(path).rstrip("/"), kind)
 
     @property
     def shown(self) -> str:
@@ -50,17 +62,19 @@ class Target:
 
     def manifest(self, folder: str) -> dict[str, Any] | None:
         """The folder's manifest, if it is one of ours."""
-        if not self.files.exists(f"{folder}/{MANIFEST}") or self.files.is_folder(f"{folder}/{MANIFEST}"):
+        if not self.files.exists(f"{folder}/{self.kind.manifest}") or self.files.is_folder(
+            f"{folder}/{self.kind.manifest}"
+        ):
             return None
         with suppress(ValueError):
-            manifest = json.loads(self.files.read(f"{folder}/{MANIFEST}"))
-            if isinstance(manifest, dict) and manifest.get("format") == FORMAT_NAME:
+            manifest = json.loads(self.files.read(f"{folder}/{self.kind.manifest}"))
+            if isinstance(manifest, dict) and manifest.get("format") == self.kind.name:
                 return manifest
         return None
 
     def _data_files(self, folder: str) -> dict[str, int]:
         """The files that Spark would read, so not markers or checksums, which copying may lose."""
-        own = OWN_ENTRIES - {MANIFEST}
+        own = self.kind.entries
         sizes = self.files.file_sizes(folder).items()
         return {n: size for n, size in sizes if n.split("/")[0] in own and not n.split("/")[-1].startswith((".", "_"))}
 
@@ -73,11 +87,29 @@ class Target:
         names = self.files.names(self.spare) if self.files.exists(self.spare) else []
         return [f"{self.spare}/{name}" for name in sorted(names, reverse=True)]
 
-    def find_whole(self) -> tuple[str, dict[str, Any]] | None:
+    def open(self, newest_version: int) -> tuple[str, dict[str, Any]]:
         """The folder to load and its manifest: the target, or else what an interrupted commit left."""
-        if manifest := self._whole_manifest(self.path):
-            return self.path, manifest
-        return next(((each, found) for each in self._spares() if (found := self._whole_manifest(each))), None)
+        whole = ((folder, self._whole_manifest(folder)) for folder in chain([self.path], self._spares()))
+        folder, manifest = next((each for each in whole if each[1]), (None, self.manifest(self.path)))
+        if manifest is None:
+            problem = f"is not a {self.kind.name}" if self.files.exists(self.path) else "does not exist"
+            raise InputError(f"{self.shown} {problem}.")
+        if (version := manifest["format_version"]) > newest_version:
+            raise InputError(f"{self.shown} has format version {version}. Upgrade spark_fim to read it.")
+        if folder is None:
+            raise InputError(
+                f"{self.shown} is damaged: its files differ from the list in {self.kind.manifest}. Restore it, or "
+                "mine again."
+            )
+        return folder, manifest
+
+    def check_outside(self, inputs: Iterable[DataFrame]) -> None:
+        if not self.files.exists(self.path):
+            return
+        for file in (unquote(file) for frame in inputs for file in input_files(frame)):
+            where = "file:" + os.path.realpath("/" + file[5:].lstrip("/")) if file.startswith("file:") else file
+            if where == self.path or where.startswith(f"{self.path}/"):
+                raise InputError(f"{self.shown} holds the input, so it is never replaced. Give another folder.")
 
     def check(self, *, overwrite: bool) -> None:
         """Refuse to touch anything but nothing, an empty folder or, with `overwrite`, a result of ours."""
@@ -86,13 +118,14 @@ class Target:
             if not self.files.is_folder(self.path):
                 raise InputError(f"{self.shown} is a file. Give a folder for the result.")
             names = set(self.files.names(self.path)) - _DESKTOP_LITTER
+        own = self.kind.entries | {self.kind.manifest}
         interrupted = any(self._whole_manifest(folder) for folder in self._spares())
-        if names and not (self.manifest(self.path) or (interrupted and names <= OWN_ENTRIES)):
-            raise InputError(f"{self.shown} is not a spark_fim result, so it is never replaced. Give a new folder.")
-        if foreign := sorted(names - OWN_ENTRIES):
+        if names and not (self.manifest(self.path) or (interrupted and names <= own)):
+            raise InputError(f"{self.shown} is not a {self.kind.name}, so it is never replaced. Give a new folder.")
+        if foreign := sorted(names - own):
             raise InputError(f"{self.shown} also holds {foreign[0]!r}, which is not ours to remove. Move it first.")
         if (names or interrupted) and not overwrite:
-            raise InputError(f"{self.shown} already holds a result. Pass overwrite=True (--overwrite) to replace it.")
+            raise InputError(f"{self.shown} already holds a result. Use {self.kind.how_to_overwrite} to replace it.")
 
     def check_writable(self) -> None:
         probe = f"{self.spare}/probe-{uuid.uuid4().hex}"
@@ -117,8 +150,8 @@ class Target:
             self.files.make_folder(draft)
             yield draft
             self.check(overwrite=True)  # The target may have changed while Spark was writing.
-            content = {"format": FORMAT_NAME, **manifest, "files": self._data_files(draft)}
-            self.files.write(f"{draft}/{MANIFEST}", json.dumps(content, indent=2).encode())
+            content = {"format": self.kind.name, **manifest, "files": self._data_files(draft)}
+            self.files.write(f"{draft}/{self.kind.manifest}", json.dumps(content, indent=2).encode())
         except BaseException:
             with suppress(Exception):
                 self.files.delete(draft)

@@ -20,6 +20,7 @@ from spark_fim.engine.settings import Settings
 from spark_fim.engine.storage import Storage
 from spark_fim.errors import FimWarning, InputError, LimitError
 from spark_fim.result import saving
+from spark_fim.result.commit import Target
 from spark_fim.result.saving import Contents, SubsetCounts
 from spark_fim.result.views import top_itemsets
 from spark_fim.rules.criteria import DEFAULT_MAX_RULES, Criteria
@@ -51,6 +52,11 @@ class Result:
         if self._contents.itemsets is not None:
             return self._contents.itemsets
         return itemsets_frame(self._family.itemsets, self._family.vocabulary, self._columns)
+
+    @property
+    def group_by(self) -> list[str]:
+        """The group columns."""
+        return self._columns.group_names
 
     @property
     def saved_rules(self) -> DataFrame | None:
@@ -154,6 +160,10 @@ class Result:
             except LimitError as error:
                 warnings.warn(f"Saving without the counts for later rules. {error}", FimWarning, stacklevel=2)
         saving.save(target, self._contents, self.itemsets, rules, self.names if names is None else names, format)
+
+    def check_outside(self, target: Target) -> None:
+        """Refuse a target that holds this result's input."""
+        target.check_outside(self._sources)
 
     def unpersist(self) -> None:
         """Free what the executors hold. A later action would mine again."""

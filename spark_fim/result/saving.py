@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-from urllib.parse import unquote
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,18 +18,23 @@ from spark_fim.engine.family import Family, itemsets_frame
 from spark_fim.engine.keys import encode, row_keys, value_keys
 from spark_fim.engine.packed import Columns
 from spark_fim.engine.report import Report
-from spark_fim.engine.session import input_files
 from spark_fim.engine.stage import Stage
 from spark_fim.engine.vocabulary import Codebook, Vocabulary, encode_baskets
-from spark_fim.errors import InputError, check_choice
+from spark_fim.errors import check_choice
 from spark_fim.io.export import FORMATS, escape_glob, write_table
 from spark_fim.kernels.entries import Itemsets
-from spark_fim.result.commit import Target
+from spark_fim.result.commit import Kind, Target
 from spark_fim.rules.generation import CountTable
 from spark_fim.rules.labels import commonest_names, with_names
 from spark_fim.version import __version__
 
 FORMAT_VERSION = 1
+RESULT = Kind(
+    "spark_fim result",
+    "report.json",
+    frozenset({"itemsets", "rules", "names", "state"}),
+    "overwrite=True (--overwrite)",
+)
 
 
 class SubsetCounts(NamedTuple):
@@ -56,19 +60,11 @@ def check_target(
 ) -> Target:
     """Everything that can be known to stop a save, so that a job can ask before it mines."""
     check_choice("format", format, FORMATS)
-    target = Target.at(spark, os.fspath(path))
-    if target.files.exists(target.path):
-        _check_holds_no_input(target, inputs)
+    target = Target.at(spark, os.fspath(path), RESULT)
+    target.check_outside(inputs)
     target.check(overwrite=overwrite)
     target.check_writable()
     return target
-
-
-def _check_holds_no_input(target: Target, inputs: Sequence[DataFrame]) -> None:
-    for file in (unquote(file) for frame in inputs for file in input_files(frame)):
-        where = "file:" + os.path.realpath("/" + file[5:].lstrip("/")) if file.startswith("file:") else file
-        if where == target.path or where.startswith(f"{target.path}/"):
-            raise InputError(f"{target.shown} holds the input, so it is never replaced. Give another folder.")
 
 
 def save(
@@ -109,10 +105,21 @@ def save(
         target.files.make_folder(f"{folder}/state")
         for name, table in state.items():
             write_table(table, f"{folder}/state/{name}", "parquet")
+        _check_written(target, f"{folder}/{folders['itemsets']}", itemsets.schema, contents.report.itemsets)
         for name, small_table in _vocabulary_tables(family).items():
             buffer = pa.BufferOutputStream()
             pq.write_table(small_table, buffer)
             target.files.write(f"{folder}/state/{name}.parquet", buffer.getvalue().to_pybytes())
+
+
+def _check_written(target: Target, folder: str, schema: StructType, expected: int) -> None:
+    """On a cluster, Spark writes a local path on each machine's own disk and reports success."""
+    is_there = target.files.exists(folder)
+    if not is_there or target.spark.read.schema(schema).parquet(escape_glob(folder)).count() != expected:
+        raise InputError(
+            f"Not every itemset arrived in {target.shown}, so nothing was saved or replaced. The path must be "
+            "the same storage for the executors and for this process, such as HDFS, S3 or a shared mount."
+        )
 
 
 def _vocabulary_tables(family: Family) -> dict[str, pa.Table]:
@@ -124,8 +131,8 @@ def _vocabulary_tables(family: Family) -> dict[str, pa.Table]:
 
 
 def load(spark: SparkSession, path: str | os.PathLike[str]) -> Contents:
-    target = Target.at(spark, os.fspath(path))
-    folder, manifest = _open(target)
+    target = Target.at(spark, os.fspath(path), RESULT)
+    folder, manifest = target.open(FORMAT_VERSION)
     saved = manifest["saved"]
     tables = {
         name: spark.read.schema(StructType.fromJson(table["schema"])).parquet(
@@ -151,23 +158,6 @@ def load(spark: SparkSession, path: str | os.PathLike[str]) -> Contents:
     report = Report.from_dict({name: value for name, value in manifest.items() if name not in own_keys})
     loaded = (tables.get(name) for name in ("itemsets", "rules", "names"))
     return Contents(family, columns, report, saved["lists_all_subsets"], subsets, *loaded)
-
-
-def _open(target: Target) -> tuple[str, dict[str, Any]]:
-    whole = target.find_whole()
-    manifest = whole[1] if whole else target.manifest(target.path)
-    if manifest is None:
-        problem = "is not a spark_fim result: it has no report.json of ours"
-        raise InputError(f"{target.shown} {problem if target.files.exists(target.path) else 'does not exist'}.")
-    if manifest["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{target.shown} has format version {manifest['format_version']}. Upgrade spark_fim to read it."
-        )
-    if whole is None:
-        raise InputError(
-            f"{target.shown} is damaged: its files differ from the list in report.json. Restore it or mine again."
-        )
-    return whole
 
 
 def _vocabulary(groups: pa.Table, items: pa.Table, key_count: int) -> Vocabulary:

@@ -1,0 +1,57 @@
+# Each target first installs what it needs into $(VENV), and Java into .java if there is none.
+PYTHON ?= python3
+VENV ?= .venv
+OLD_VENV = $(VENV)-spark35
+OLDEST = 'pyspark==3.5.*' 'numpy==1.23.*' 'pyarrow==14.*' 'pandas==1.5.*' 'numba==0.57.*' setuptools
+
+WITH_JAVA = JAVA_HOME="$$($(VENV)/bin/python scripts/find_java.py)" && export JAVA_HOME && unset SPARK_HOME &&
+RUN = $(WITH_JAVA) PATH="$(abspath $(VENV))/bin:$$PATH"
+
+.PHONY: demo test test-slow test-kernels test-connect test-cluster test-spark35 lint bench
+
+demo: $(VENV)/.installed
+	@$(RUN) spark-fim mine examples/bakery.csv --basket-col order --item-col product \
+		--min-support 0.02 --min-confidence 0.5 --show 8
+
+test: $(VENV)/.installed-dev
+	$(RUN) pytest $(ARGS)
+
+test-slow: $(VENV)/.installed-dev
+	$(RUN) pytest -m slow $(ARGS)
+
+test-kernels: $(VENV)/.installed-dev
+	$(RUN) NUMBA_BOUNDSCHECK=1 pytest tests/kernels
+
+test-connect: $(VENV)/.installed-dev
+	$(RUN) pytest -m core --spark connect $(ARGS)
+
+test-cluster: $(VENV)/.installed-dev
+	$(RUN) pytest -m core --spark local-cluster $(ARGS)
+
+test-spark35: $(VENV)/.installed $(OLD_VENV)/.installed
+	$(WITH_JAVA) PATH="$(abspath $(OLD_VENV))/bin:$$PATH" pytest -m core $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+bench: $(VENV)/.installed-bench
+	$(RUN) python -m benchmarks $(ARGS)
+
+$(VENV)/bin/python $(OLD_VENV)/bin/python:
+	$(PYTHON) -m venv $(@D)/..
+
+$(VENV)/.installed: pyproject.toml | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.installed-%: pyproject.toml | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet --editable '.[$*]'
+	@touch $@ $(VENV)/.installed
+
+# These old versions have wheels up to Python 3.11.
+$(OLD_VENV)/.installed: pyproject.toml | $(OLD_VENV)/bin/python
+	$(OLD_VENV)/bin/python -m pip install --quiet --editable . $(OLDEST) chispa hypothesis pytest
+	@touch $@

@@ -1,0 +1,83 @@
+"""Runs suites in one warm local session, checks that the answers agree, and prints Markdown tables."""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from benchmarks import features, mining
+
+SUITES = {
+    suite.__name__.replace("_", "-"): suite
+    for suite in (
+        mining.standard,
+        mining.algorithms,
+        mining.one_machine,
+        mining.kernels,
+        mining.shapes,
+        mining.planner,
+        mining.wide_vocabulary,
+        features.rules,
+        features.reading,
+        features.options,
+        mining.scale,
+    )
+}
+
+
+def start_session(memory):
+    """MLlib's best settings serve both sides. Nothing here is chosen for us."""
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    config = {
+        "spark.driver.memory": memory,
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.log.level": "ERROR",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    return SparkSession.builder.master("local[*]").config(map=config).getOrCreate()
+
+
+def markdown(rows):
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+
+    def line(cells):
+        return "| " + " | ".join(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in cells) + " |"
+
+    return "\n".join(
+        [line(columns), line(["---"] * len(columns)), *(line(row.get(n, "") for n in columns) for row in rows)]
+    )
+
+
+def main():
+    listing = "\n".join(f"  {name:16} {suite.__doc__}" for name, suite in SUITES.items())
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog=f"suites:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="or all (default: standard kernels)")
+    parser.add_argument("--memory", default="12g", help="the JVM's heap (default: 12g, which MLlib needs)")
+    parser.add_argument("--json", type=Path, help="also write the rows to this file")
+    arguments = parser.parse_args()
+    chosen = list(SUITES) if arguments.suites == ["all"] else arguments.suites or ["standard", "kernels"]
+    if unknown := [name for name in chosen if name not in SUITES]:
+        parser.error(f"no suite is called {unknown[0]}")
+
+    spark, results = start_session(arguments.memory), {}
+    for name in chosen:
+        for row in SUITES[name](spark):
+            print(json.dumps(row), file=sys.stderr, flush=True)
+            results.setdefault(name, []).append(row)
+        print(f"\n## {name}\n\n{markdown(results[name])}", flush=True)
+        if arguments.json:
+            arguments.json.write_text(json.dumps(results, indent=1))
+
+
+if __name__ == "__main__":
+    main()

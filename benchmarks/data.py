@@ -1,0 +1,100 @@
+"""The inputs. Each is written once as Parquet under benchmarks/data, from public data or from a seed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F  # noqa: N812
+
+import spark_fim as fim
+
+FOLDER = Path(__file__).resolve().parent / "data"
+PUBLIC = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    make: Callable[[SparkSession], DataFrame]
+
+    def path(self, spark):
+        folder = FOLDER / f"{self.name}.parquet"
+        if not (folder / "_SUCCESS").exists():
+            self.make(spark).write.mode("overwrite").parquet(str(folder))
+        return str(folder)
+
+    def read(self, spark):
+        return spark.read.parquet(self.path(spark))
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    input: Input
+    min_count: int
+    must: float | None = None  # Times faster than MLlib.
+    aim: float | None = None
+
+
+def fimi(file):
+    def make(spark):
+        return fim.read_baskets(spark, PUBLIC / "fimi" / file).selectExpr("CAST(items AS array<int>) AS items")
+
+    return Input(file.split(".")[0], make)
+
+
+def quest(name, baskets, then=lambda frame: frame, **shape):
+    return Input(name, lambda spark: then(fim.generate(spark, baskets, **shape)))
+
+
+def as_strings(frame):
+    return frame.selectExpr("transform(items, item -> concat('SKU-', 100000 + item * 7)) AS items")
+
+
+def order_lines(spark):
+    baskets = as_strings(fim.generate(spark, 2_000_000, seed=5))
+    lines = baskets.selectExpr("monotonically_increasing_id() AS invoice", "items").selectExpr(
+        "invoice", "explode(items) AS sku"
+    )
+    return lines.orderBy(F.xxhash64("invoice", "sku"))
+
+
+def wide_vocabulary(spark):
+    """1.2M baskets of 16 items drawn evenly from 100,000, where one in 8 also has one of 1,000 planted pairs."""
+    drawn = ", ".join(f"CAST(pmod(xxhash64(id, {draw}), 100000) AS INT)" for draw in range(16))
+    planted = "IF(id % 8 = 0, array(CAST(id % 8000 AS INT), CAST(id % 8000 + 50000 AS INT)), array())"
+    return spark.range(1_200_000).selectExpr(f"array_distinct(concat(array({drawn}), {planted})) AS items")
+
+
+RETAIL, CHESS = fimi("retail.dat"), fimi("chess.dat")
+TALL_1M, TALL_5M, TALL_50M = (quest(f"tall-{n}m", n * 10**6) for n in (1, 5, 50))
+ORDER_LINES = Input("order-lines", order_lines)
+WIDE_VOCABULARY = Input("wide-vocabulary", wide_vocabulary)
+GROCERIES = Input("groceries", partial(fim.read_baskets, source=PUBLIC / "real" / "groceries.csv"))
+
+TALL = Case("tall, 1M at 0.1%", TALL_1M, 1000, 60, 150)
+STANDARD = [
+    Case("retail, 18", RETAIL, 18, 15, 30),
+    Case("T10I4D100K, 10", fimi("T10I4D100K.dat"), 10, 15, 30),
+    Case("BMS-WebView-2, 8", fimi("BMS-WebView-2.dat"), 8, 5, 10),
+    Case("chess, 1279", CHESS, 1279, 2, 5),
+    Case("mushroom, 407", fimi("mushroom.dat"), 407, 2, 5),
+    Case("connect, 47290", fimi("connect.dat.gz"), 47290, 2, 5),
+    TALL,
+]
+SHAPES = [
+    Case("tiny: 20 baskets", quest("tiny", 20, items=12, patterns=5, basket_length=3, pattern_length=2, seed=1), 3),
+    Case("string items: 200k, 400", quest("strings", 200_000, as_strings, seed=2), 400),
+    Case("Zipf items: 300k, 300", quest("zipf", 300_000, items=50_000, patterns=20_000, skew=0.9, seed=3), 300),
+    Case(
+        "long baskets: 20k of 250 items, 1200",
+        quest("long", 20_000, items=5000, patterns=5000, basket_length=250, seed=4),
+        1200,
+    ),
+    Case("huge vocabulary: 600k, 60", quest("vocabulary", 600_000, items=2_000_000, patterns=300_000, seed=5), 60),
+    Case("sorted input: 500k, 2500", quest("sorted", 500_000, lambda frame: frame.orderBy("items"), seed=6), 2500),
+    Case("200 small files: 100k, 200", quest("files", 100_000, lambda frame: frame.repartition(200), seed=7), 200),
+    Case("low count on tall: 500k, 25", quest("low", 500_000, seed=8), 25),
+]

@@ -1,0 +1,141 @@
+"""Mining, against MLlib, against one-machine miners, and among our own algorithms."""
+
+import math
+from functools import cache, partial
+
+import pyarrow as pa
+
+import spark_fim as fim
+from benchmarks import data, peers
+from benchmarks.measure import mllib, ours, peak_memory, same, timed, versus
+from spark_fim.algorithms import ALGORITHMS
+
+
+@cache
+def mllib_run(spark, case):
+    frame = case.input.read(spark)
+    with peak_memory(spark, workers=False) as peak:  # Watching processes would take time from it.
+        return timed(partial(mllib, frame, case.min_count, frame.count())), peak
+
+
+def _against_mllib(spark, cases):
+    for case in cases:
+        work = partial(ours, case.input.read(spark), min_count=case.min_count)
+        mine = timed(work)
+        with peak_memory(spark) as peak:
+            work()
+        theirs, their_peak = mllib_run(spark, case)
+        same(mine.answer, theirs.answer)
+        targets = {"must": case.must, "aim": case.aim} if case.must else {}
+        memory = {"our heap + worker MB": f"{peak.heap_mb} + {peak.worker_mb}", "MLlib heap MB": their_peak.heap_mb}
+        yield versus(case.title, mine.seconds, theirs.seconds, "MLlib", **targets, itemsets=mine.answer[0], **memory)
+
+
+def standard(spark):
+    """The default algorithm against tuned MLlib on the standard cases."""
+    return _against_mllib(spark, data.STANDARD)
+
+
+def shapes(spark):
+    """The same on generated inputs of other shapes."""
+    return _against_mllib(spark, data.SHAPES)
+
+
+def algorithms(spark):
+    """Every algorithm against tuned MLlib on 1M tall baskets."""
+    theirs, _ = mllib_run(spark, data.TALL)
+    frame = data.TALL.input.read(spark)
+    variants = {"son, local eclat": fim.SON(local="eclat"), "apriori, hash tree": fim.Apriori("hash-tree")}
+    for title, algorithm in ({name: name for name in ALGORITHMS} | variants).items():
+        mine = timed(partial(ours, frame, min_count=data.TALL.min_count, algorithm=algorithm))
+        if title != "sampling":
+            same(mine.answer, theirs.answer)
+        yield versus(title, mine.seconds, theirs.seconds, "MLlib", itemsets=mine.answer[0])
+
+
+def planner(spark):
+    """`auto` against the best named algorithm. A method that loses by 1.5x on its first try is not timed again."""
+    rivals = {
+        "eclat": "eclat",
+        "toivonen": "toivonen",
+        "son, local eclat": fim.SON(local="eclat"),
+        "apriori": "apriori",
+        "pcy": "pcy",
+    }
+    for case in [*data.STANDARD, *data.SHAPES]:
+        work = partial(ours, case.input.read(spark), min_count=case.min_count)
+        auto, times = timed(work, repeats=5), {}
+        for title, algorithm in rivals.items():
+            try:
+                trial = timed(partial(work, algorithm=algorithm), repeats=0)
+            except fim.LimitError:
+                continue
+            same(auto.answer, trial.answer)
+            times[title] = (
+                trial.seconds
+                if trial.seconds > 1.5 * auto.seconds
+                else timed(partial(work, algorithm=algorithm), 5).seconds
+            )
+        best = min(times, key=times.get)
+        with fim.mine(case.input.read(spark), min_count=case.min_count) as result:
+            yield versus(case.title, auto.seconds, times[best], best, chose=result.report.algorithm)
+
+
+def _drain(batches):
+    yield pa.RecordBatch.from_pydict({"rows": [sum(batch.num_rows for batch in batches)]})
+
+
+def one_machine(spark):
+    """On 5M tall baskets, Spark included, against PyFIM, rusket and the bare crossing from the JVM."""
+    frame, path, title = data.TALL_5M.read(spark), data.TALL_5M.path(spark), "tall, 5M at 0.1%"
+    mine = timed(partial(ours, frame, min_count=5000))
+    crossing = timed(lambda: frame.mapInArrow(_drain, "rows long").collect())
+    yield versus(title, mine.seconds, crossing.seconds, "bare mapInArrow")
+    rivals = {
+        "PyFIM eclat": (peers.pyfim,),
+        "rusket fpgrowth": (peers.rusket, "fpgrowth"),
+        "rusket eclat": (peers.rusket, "eclat"),
+    }
+    for name, (peer, *more) in rivals.items():
+        if outcome := peers.run(peer, path, 5000, *more):
+            same(mine.answer[0], outcome[1])
+            yield versus(title, mine.seconds, outcome[0], name, **{"peer MB": outcome[2]})
+
+
+def kernels(spark):
+    """Our kernel against PyFIM's Eclat on one core, both listing every itemset."""
+    sparse = []
+    for case in data.STANDARD:
+        mine, theirs = (peers.run(peer, case.input.path(spark), case.min_count) for peer in (peers.kernel, peers.pyfim))
+        same(mine[1], theirs[1])
+        sparse += [theirs[0] / mine[0]] * (case.must >= 15)
+        yield versus(case.title, mine[0], theirs[0], "PyFIM", **{"our MB": mine[2], "peer MB": theirs[2]})
+    yield {"case": "geometric mean, sparse and tall", "ratio": round(math.prod(sparse) ** (1 / len(sparse)), 2)}
+
+
+def wide_vocabulary(spark):
+    """100,000 frequent items, where a pair triangle would take 20 GB. Ratios are to PCY."""
+    frame, first = data.WIDE_VOCABULARY.read(spark), None
+    for algorithm in ("pcy", "auto", "son", "toivonen"):
+        with peak_memory(spark) as peak, fim.mine(frame, min_count=100, algorithm=algorithm) as result:
+            report, found = result.report, sorted(result.itemsets.where("size(items) > 1").collect())
+        first = first or (report.seconds, found)
+        same(first[1], found)
+        spared = {"spared": f"{report.pairs_spared / report.pair_occurrences:.1%}"} if algorithm == "pcy" else {}
+        counted = next((each.candidates for each in report.passes if each.name == "count pairs"), "")
+        figures = {"frequent items": report.frequent_items, "frequent pairs": len(found), "pairs counted": counted}
+        yield versus(algorithm, report.seconds, first[0], "pcy", **figures, **{"worker MB": peak.worker_mb}, **spared)
+
+
+def scale(spark):
+    """50M tall baskets against 5M, at 0.1%. Run it with --memory 4g."""
+    small = timed(partial(ours, data.TALL_5M.read(spark), min_support=0.001))
+    frame = data.TALL_50M.read(spark)
+    with peak_memory(spark) as peak:
+        large = timed(partial(ours, frame, min_support=0.001), repeats=0)
+    figures = {
+        "times as long": round(large.seconds / small.seconds, 1),
+        "worker MB": peak.worker_mb,
+        "heap MB": peak.heap_mb,
+    }
+    yield versus("tall, 50M at 0.1%", large.seconds, small.seconds, "5M", **figures)

@@ -1,0 +1,5 @@
+import sys
+
+from spark_fim.cli import main
+
+sys.exit(main())

@@ -1,0 +1,117 @@
+"""FPGrowth and FPGrowthModel with MLlib's interface. docs/migrating.md lists the deliberate differences."""
+
+from __future__ import annotations
+
+from pyspark.ml import Estimator, Model
+from pyspark.ml.util import MLReadable, MLWritable
+from pyspark.sql import DataFrame
+
+from spark_fim.algorithms.query import DEFAULT_MAX_ITEMSETS
+from spark_fim.engine.settings import Settings
+from spark_fim.errors import check_between, check_whole
+from spark_fim.kernels.search_state import NO_LIMIT
+from spark_fim.mining import mine
+from spark_fim.ml.params import FPGrowthParams
+from spark_fim.ml.persistence import Reader, Writer
+from spark_fim.result.result import Result
+from spark_fim.rules.recommendation import apply_rules
+
+
+class FPGrowthModel(Model, FPGrowthParams, MLReadable["FPGrowthModel"], MLWritable):
+    def __init__(self, result: Result) -> None:
+        super().__init__()
+        self.result = result
+        """The spark_fim result, with its report, further measures and `unpersist`."""
+        self._rules: dict[float, DataFrame] = {}
+
+    @property
+    def freqItemsets(self) -> DataFrame:
+        """DataFrame[items, freq]."""
+        return self.result.itemsets.select("items", "freq")
+
+    @property
+    def associationRules(self) -> DataFrame:
+        """DataFrame[antecedent, consequent, confidence, lift, support], at the current minConfidence."""
+        return self._currentRules().select("antecedent", "consequent", "confidence", "lift", "support")
+
+    def _currentRules(self) -> DataFrame:
+        confidence = self.getMinConfidence()
+        if confidence not in self._rules:
+            self._rules[confidence] = self.result.rules(confidence)
+        return self._rules[confidence]
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        """Add the consequents of every rule that applies, most confident first."""
+        columns = self.getPredictionCol(), self.getItemsCol()
+        return apply_rules(self._currentRules(), dataset, *columns, [], NO_LIMIT, "confidence", explain=False)
+
+    def write(self) -> Writer:
+        return Writer(self, self.result)
+
+    @classmethod
+    def read(cls) -> Reader:
+        return Reader("FPGrowthModel", cls)
+
+    def __repr__(self) -> str:
+        return f"FPGrowthModel: uid={self.uid}, numTrainingRecords={self.result.report.baskets}"
+
+
+class FPGrowth(Estimator[FPGrowthModel], FPGrowthParams, MLReadable["FPGrowth"], MLWritable):
+    """Finds the same itemsets as MLlib's FPGrowth, with `spark_fim.mine`."""
+
+    def __init__(
+        self,
+        *,
+        minSupport: float | None = None,
+        minConfidence: float | None = None,
+        itemsCol: str | None = None,
+        predictionCol: str | None = None,
+        numPartitions: int | None = None,
+        maxLength: int | None = None,
+        maxItemsets: int | None = None,
+        algorithm: str | None = None,
+    ) -> None:
+        given = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
+        super().__init__()
+        self.setParams(**given)
+
+    def setParams(self, **params: object) -> FPGrowth:
+        """Takes the constructor's arguments."""
+        return self._setGiven(**params)
+
+    def setMinSupport(self, value: float) -> FPGrowth:
+        return self._set(minSupport=value)
+
+    def setNumPartitions(self, value: int) -> FPGrowth:
+        return self._set(numPartitions=value)
+
+    def setMaxLength(self, value: int) -> FPGrowth:
+        return self._set(maxLength=value)
+
+    def setMaxItemsets(self, value: int) -> FPGrowth:
+        return self._set(maxItemsets=value)
+
+    def setAlgorithm(self, value: str) -> FPGrowth:
+        return self._set(algorithm=value)
+
+    def _fit(self, dataset: DataFrame) -> FPGrowthModel:
+        check_between("minSupport", self.getMinSupport(), 0, 1)
+        check_between("minConfidence", self.getMinConfidence(), 0, 1)
+        check_whole("numPartitions", self._ifSet(self.numPartitions), optional=True)
+        result = mine(
+            dataset,
+            self.getMinSupport(),
+            items_col=self.getItemsCol(),
+            algorithm=self.getAlgorithm(),
+            max_length=self.getMaxLength(),
+            max_itemsets=self.getMaxItemsets() or DEFAULT_MAX_ITEMSETS,
+            settings=Settings(parallelism=self._ifSet(self.numPartitions)),
+        )
+        return self._copyValues(FPGrowthModel(result)._resetUid(self.uid))
+
+    def write(self) -> Writer:
+        return Writer(self)
+
+    @classmethod
+    def read(cls) -> Reader:
+        return Reader("FPGrowth", cls)

@@ -1,0 +1,169 @@
+"""The commands, run in this process on the test session."""
+
+import json
+
+import pytest
+
+import spark_fim as fim
+from spark_fim.cli import main, run_job
+from tests.support import D_AT_2, SHARED_DATA, D, answers, words
+
+
+@pytest.fixture
+def cli(spark, capsys, tmp_path):
+    """Runs a command line in which `@` stands for the test's folder, where d.txt holds D."""
+    (tmp_path / "d.txt").write_text("\n".join(" ".join(word) for word in D.split()))
+
+    def run(line, *more, status=0):
+        assert main([*line.replace("@", f"{tmp_path}/").split(), *more]) == status, capsys.readouterr().err
+        out, err = capsys.readouterr()
+        assert "Traceback" not in err
+        assert "\x1b" not in out + err
+        return [" ".join(line.split()) for line in (err if status else out).splitlines()]
+
+    return run
+
+
+@pytest.mark.core
+def test_mine_says_what_it_read_and_prints_the_top_rows(cli):
+    printed = cli("mine @d.txt --min-support 25% --min-confidence 0.7")
+    assert printed[0] == "Read 8 baskets with 4 distinct items (one basket a line, space-separated)"
+    assert printed[1].startswith("8 itemsets in 8 baskets, minimum count 2, by eclat")
+    assert {"3 rules", "a, b 3 0.375", "a, b, c 2 0.25", "b, c a 1 1.6 0.25 2 0.375"} <= set(printed)
+    assert "a 5 0.625" not in printed
+
+
+def test_no_threshold_uses_the_suggested_one(cli):
+    assert cli("mine @d.txt")[0] == "No threshold was given. Using the suggested --min-support 0.2"
+
+
+def test_saved_results_give_rules_recommendations_and_a_report(cli, spark, tmp_path):
+    cli("mine @d.txt --min-count 2 --kind closed --output @out")
+    (tmp_path / "d.txt").write_text("b c\n")  # Nothing is mined again.
+    assert "3 rules" in cli("rules @out --min-confidence 0.7 --output @with-rules")
+    assert "b, c a (1.00)" in cli("recommend @with-rules --basket b --basket c")
+    cli("recommend @out @d.txt --min-confidence 0.7 --output @next --format jsonl")
+    assert spark.read.json(str(tmp_path / "next" / "recommendations")).first().recommendations[0].item == "a"
+    assert "rules hit 0.0%" in cli("recommend @with-rules @d.txt --evaluate")[0]
+    cli("report @with-rules --output @page.html")
+    assert "All 3 rules" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "without rules" in cli("recommend @out @d.txt", status=2)[-1]
+
+
+def test_order_lines_with_labels_a_filter_and_groups(cli, spark, tmp_path):
+    rows = [
+        "shop,no,sku,text,qty",
+        "N,1,07,Tea,1",
+        "N,1,08,[red]Jam,1",
+        "S,1,07,tea?,1",
+        "S,1,08,,-1",
+        "N,2,07,Tea,1",
+        "N,,07,Tea,1",
+    ]
+    (tmp_path / "lines.csv").write_text("\n".join(rows))
+    line = "mine @lines.csv --basket-col no --item-col sku --label-col text --group-by shop --min-count 1"
+    printed = cli(line, "--where", "qty > 0")
+    assert {"Left out 1 rows with a missing basket key.", "N Tea, [red]Jam 1 0.5"} <= set(printed)
+    assert not any(each.startswith("S ") for each in printed)
+    cli(f"{line} --output @out")
+    assert dict(fim.load(spark, tmp_path / "out").names.collect()) == {"07": "Tea", "08": "[red]Jam"}
+
+
+def test_a_job_fixes_the_algorithm_and_takes_its_settings(cli, spark, tmp_path):
+    assert (
+        run_job("pcy", [str(tmp_path / "d.txt"), "--min-count=2", "--buckets=7", f"--output={tmp_path / 'out'}"]) == 0
+    )
+    loaded = fim.load(spark, tmp_path / "out")
+    assert (loaded.report.algorithm, loaded.report.buckets, words(loaded)) == ("pcy", 7, D_AT_2)
+    assert run_job("pcy", [str(tmp_path / "d.txt"), "--chunks=2"]) == 2
+
+
+def test_flags_take_precedence_over_the_job_file(cli, tmp_path):
+    (tmp_path / "job.toml").write_text(
+        f'input = "{tmp_path}/d.txt"\nmin-count = 4\nexclude = ["a", "b"]\nheader = false\n'
+    )
+    assert cli("mine --config @job.toml")[1].startswith("1 itemsets")
+    assert cli("mine --config @job.toml --min-count 2 --exclude d --header false")[1].startswith("7 itemsets")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("min_suport = 0.1", "Did you mean min_support"),
+        ("top_k = [1]", "single value"),
+        ("top_k = 'x'", "invalid count"),
+        ("=", "Cannot read"),
+    ],
+)
+def test_a_bad_job_file(cli, tmp_path, text, message):
+    (tmp_path / "job.toml").write_text(text)
+    assert message in cli("mine @d.txt --config @job.toml", status=2)[0]
+
+
+def test_a_job_that_fails_replaces_nothing(cli, spark, tmp_path):
+    cli("mine @d.txt --min-count 2 --output @out")
+    (tmp_path / "empty.txt").write_text("\n")
+    assert "no baskets" in cli("mine @empty.txt --min-count 1 --output @out --overwrite", status=2)[-1]
+    assert (
+        "--min-rules"
+        in cli("mine @d.txt --min-count 1 --min-confidence 1 --min-rules 99 --output @out --overwrite", status=3)[-1]
+    )
+    assert "max_itemsets" in cli("mine @d.txt --min-count 1 --max-itemsets 2 --output @out --overwrite", status=3)[-1]
+    (refusal,) = cli("mine @d.txt --min-count 1 --output @out", status=2)  # No pass was logged before it.
+    assert "--overwrite" in refusal
+    assert words(fim.load(spark, tmp_path / "out")) == D_AT_2
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("mine", "INPUT is missing"),
+        ("dig @d.txt", "invalid choice"),
+        ("mine @nothing.csv --min-count 1", "does not exist"),
+        ("mine @d.txt --min-support 5", "For 5.0%, pass 0.05"),
+        ("mine @d.txt --min-count 1 --chunks 2", "no setting of auto"),
+        ("mine @d.txt --min-count 1 --min-lift 2", "need --min-confidence"),
+        ("mine @d.txt --min-count 1 --output @d.txt", "holds the input"),
+        ("mine @d.txt --min-count 1 --output @d.txt/out", "Cannot write"),
+        ("mine @bad.parquet --min-count 1", "cannot read the input"),
+        ("mine @bad.jsonl --min-count 1", "cannot read the input"),
+        ("rules @ --min-confidence 0.5", "not a spark_fim result"),
+    ],
+)
+def test_bad_input_exits_2_with_a_short_message(cli, tmp_path, line, message):
+    (tmp_path / "bad.parquet").write_text("not parquet at all")
+    (tmp_path / "bad.jsonl").write_text('{"items": ["a"]}\n{"items": [')
+    (printed,) = cli(line, status=2)
+    assert message in printed
+    assert len(printed) < 700
+
+
+def test_generate_and_profile(cli):
+    cli("generate @made --baskets 1e3 --items 50 --format text")
+    assert json.loads(cli("profile @made --json --supports 0.2")[0])["baskets"] == 1000
+    assert "Suggested support: 0.2" in cli("profile @d.txt")
+    assert "already exists" in cli("generate @made", status=2)[0]
+
+
+@pytest.mark.parametrize("command", ["mine", "rules", "recommend", "profile", "report", "generate"])
+def test_help(capsys, command):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    assert "--verbose" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("line", answers(where=lambda line: line["file"].startswith("real/")))
+def test_the_real_files(cli, spark, tmp_path, line):
+    flags = [
+        f"--{name.replace('_', '-')}={each}"
+        for name, value in line["read"].items()
+        for each in (value if isinstance(value, list) else [value])
+    ]
+    printed = cli(
+        f"mine {SHARED_DATA / line['file']} --min-count {line['min_count']} --min-confidence 0.5 --output @out", *flags
+    )
+    assert printed[1].startswith(f"{line['itemsets']:,} itemsets in {line['baskets']:,} baskets")
+    assert f"{line['rules_at_confidence']['0.5']:,} rules" in printed
+    sums = fim.load(spark, tmp_path / "out").itemsets.selectExpr("sum(freq)", "sum(size(items))").first()
+    assert tuple(sums) == (line["sum_freq"], line["sum_length"])

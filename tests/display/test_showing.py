@@ -1,0 +1,98 @@
+"""Profiles, notebook display, plots and the report."""
+
+import json
+import re
+
+import pytest
+
+import spark_fim as fim
+from spark_fim.display.tables import format_cell
+from tests import oracle
+from tests.support import ROOT, D, frame, random_baskets
+
+MARKUP = "<b>x</b> & $1$ </script>"
+
+
+def test_a_profile_counts_small_data_exactly(spark):
+    baskets = [*random_baskets(5, rows=200), list(range(100, 160))]
+    profile = fim.profile(frame(spark, baskets, 2, "int"))
+    assert (profile.baskets, profile.sizes["max"], profile.outliers) == (201, 60, 1)
+    counts = oracle.count_all(baskets[:-1])
+    assert profile.top_items[0][1] == max(counts.values())
+    assert len(profile.estimates) > 10
+    for estimate in profile.estimates:
+        assert estimate.itemsets == sum(count >= estimate.min_count for count in counts.values())
+    assert profile.suggested_support == 0.05
+    assert "Suggested support: 0.05" in str(profile)
+    assert json.loads(json.dumps(profile.to_dict()))["distinct_items"] == 69
+
+
+def test_a_profile_of_large_data_estimates_from_a_sample(spark):
+    baskets = fim.generate(spark, 100_000)
+    (estimate,) = (
+        profile := fim.profile(baskets, supports=[0.002], settings=fim.Settings(small_items=200_000))
+    ).estimates
+    with fim.mine(baskets, 0.002) as result:
+        assert profile.sampled
+        assert 0.5 < estimate.itemsets / result.report.itemsets < 2
+
+
+def test_a_profile_stops_where_mining_would_explode(spark):
+    profile = fim.profile(spark.range(40).selectExpr("array_remove(sequence(0L, 39L), id) AS items"))
+    assert profile.estimates[-1].is_lower_bound
+    assert profile.suggested_support == 0.95
+
+
+@pytest.fixture(scope="module")
+def marked_up(spark):
+    with fim.mine(frame(spark, [[MARKUP, "tea"], [MARKUP, "tea"], ["jam"]]), min_count=2) as result:
+        yield result
+
+
+def test_a_notebook_shows_a_summary_with_items_as_text(marked_up):
+    html = marked_up._repr_html_()
+    assert "3 itemsets in 3 baskets" in html
+    assert "&lt;b&gt;x&lt;/b&gt; &amp; $1$ &lt;/script&gt;, tea" in html
+
+
+def test_no_item_can_drive_the_terminal():
+    assert format_cell(["\x1b[2Jx", "a\nb"]) == r"\x1b[2Jx, a\nb"
+
+
+def test_the_plots_hold_the_results_figures(spark):
+    with fim.mine(frame(spark, D), min_count=2) as result:
+        curve, rules = fim.plot_support(result).data[0], result.rules(0)
+        assert list(zip(curve.x, curve.y, strict=True)) == [(5 / 8, 1), (4 / 8, 3), (3 / 8, 6), (2 / 8, 8)]
+        scatter = fim.plot_rules(rules, limit=4)
+        assert (len(scatter.data[0].x), scatter.layout.title.text) == (4, "A sample of 4 of 9 rules")
+        assert sorted(fim.plot_network(rules).data[1].text) == ["a", "b", "c"]
+
+
+def test_the_report_is_one_page_with_items_as_text(marked_up, tmp_path):
+    page, rules = tmp_path / "report.html", marked_up.rules(0.5)
+    fim.write_report(marked_up, page, rules)
+    html = page.read_text(encoding="utf-8")
+    assert "<b>x</b>" not in html
+    assert not re.search(r"<(script|link)[^>]* (src|href)=\"http", html)
+    tables = json.loads(re.search(r"^(.*)\.forEach\(addTable\)", html, re.MULTILINE)[1])
+    assert (tables[0]["title"], tables[0]["rows"][0][:2]) == ("All 2 rules", [MARKUP, "tea"])
+
+    with pytest.raises(fim.InputError, match="already exists"):
+        fim.write_report(marked_up, page, rules)
+    page.write_text("<html>mine</html>")
+    with pytest.raises(fim.InputError, match="never replaced"):
+        fim.write_report(marked_up, page, rules, overwrite=True)
+
+
+def test_the_example_notebook_runs(spark, monkeypatch, tmp_path):
+    nbformat = pytest.importorskip("nbformat")
+    notebook = nbformat.read(ROOT / "examples" / "bakery.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    (tmp_path / "bakery.csv").write_bytes((ROOT / "examples" / "bakery.csv").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    scope = {}
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            exec(cell.source, scope)
+    assert scope["scores"].hit_rate > scope["scores"].baseline_hit_rate
+    assert (tmp_path / "bakery.html").exists()

@@ -1,0 +1,81 @@
+"""Run under spark-submit by test_cluster: mines while the test's own executors and Python workers are killed.
+
+Arguments: the order lines, and the ids of the cluster's worker processes. Prints a JSON line for each run.
+"""
+
+import json
+import sys
+import threading
+import time
+from contextlib import suppress
+
+import psutil
+from pyspark.sql import SparkSession
+
+import spark_fim as fim
+
+OPTIONS = {"min_count": 300, "max_length": 3}
+PASSES = {
+    "son": ["pack", "census", "mine chunks", "count candidates"],
+    "pcy": ["pack", "hash pairs", "count pairs", "count 3-sets"],
+    "toivonen": ["pack", "mine sample", "count family and border"],
+}
+
+
+def digest(result):
+    with result:
+        return list(result.itemsets.selectExpr("count(*)", "bit_xor(xxhash64(items, freq))").first())
+
+
+def executors(workers):
+    return [child for worker in workers for child in worker.children() if child.status() != psutil.STATUS_ZOMBIE]
+
+
+def busy_python_workers(workers):
+    forks = [fork for executor in executors(workers) for daemon in executor.children() for fork in daemon.children()]
+    return [fork for fork in forks if fork.status() == psutil.STATUS_RUNNING]
+
+
+def mine_with_a_kill(spark, baskets, algorithm, step, victims):
+    tracker, killed, done = spark.sparkContext.statusTracker(), [], threading.Event()
+
+    def strike():
+        while not done.is_set() and not killed:
+            with suppress(psutil.Error):
+                if tracker.getActiveStageIds() and (found := victims()):
+                    found[0].kill()
+                    killed.append(found[0].pid)
+
+    killer = threading.Thread(target=strike)
+
+    def progress(name):
+        if name == step and killer.ident is None:
+            killer.start()
+
+    settings = fim.Settings(small_items=1, block_items=200_000, parallelism=2)
+    result = fim.mine(baskets, algorithm=algorithm, settings=settings, progress=progress, **OPTIONS)
+    done.set()
+    killer.join()
+    return {"algorithm": result.report.algorithm, "step": step, "killed": bool(killed), "digest": digest(result)}
+
+
+def main():
+    spark = SparkSession.builder.getOrCreate()
+    lines, workers = spark.read.parquet(sys.argv[1]), [psutil.Process(int(pid)) for pid in sys.argv[2:]]
+    shuffled = [
+        lines.groupBy("id").agg({"item": "collect_list"}).toDF("id", "items"),
+        fim.to_baskets(lines, "id", "item"),
+    ]
+    turn = 0
+    for algorithm, steps in PASSES.items():
+        faults = [(step, executors) for step in steps] + [(steps[-2], busy_python_workers)]
+        for step, victims in faults:
+            while len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) < 3:  # Two and the driver.
+                time.sleep(0.2)
+            outcome = mine_with_a_kill(spark, shuffled[turn % 2], algorithm, step, lambda v=victims: v(workers))
+            print(json.dumps(outcome | {"victim": victims.__name__}), flush=True)
+            turn += 1
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""The examples in the README and docs/ run: every `python` block, and every `spark-fim` line of an `sh` block."""
+
+import doctest
+import re
+import shlex
+import shutil
+
+import pytest
+
+from spark_fim.algorithms import sampling, toivonen
+from spark_fim.cli import main
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.filterwarnings("error::spark_fim.FimWarning")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if re.search("```python|^spark-fim", page.read_text(), re.M)], ids=lambda p: p.name
+)
+def test_examples_run(spark, page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    scope = {"spark": spark}
+    for language, text in BLOCK.findall(page.read_text()):
+        if language == "python":
+            exec(text, scope)
+        for line in text.replace("\\\n", " ").splitlines():
+            if language == "sh" and line.startswith("spark-fim "):
+                assert main(shlex.split(line, comments=True)[1:]) == 0, line
+    spark.catalog.clearCache()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("module", [sampling, toivonen])
+def test_docstring_examples(module):
+    outcome = doctest.testmod(module)
+    assert (outcome.failed, outcome.attempted) == (0, 1)
