@@ -107,6 +107,8 @@ def _mine_once(run: Run, frame: DataFrame, columns: Columns, algorithm: Algorith
     report.itemsets, report.frequent_items = int(family.total), family.vocabulary.size
     report.min_count = int(min(family.min_counts, default=query.min_count or 1))
     report.kind, report.seconds = query.kind, round(time.perf_counter() - start, 3)
+    if report.attempts > 1:
+        report.notes.append("The input changed while it was read, so the run started again. This is the last reading.")
     for cause, rows in report.left_out.items():
         report.notes.append(f"Left out {rows:,} {cause}.")
     if family.total == 0:

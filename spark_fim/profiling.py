@@ -181,7 +181,7 @@ def _count_levels(
             itemsets, work = itemsets + found.sizes.sum(), work + len(found.sizes)
             if work > _WORK_LIMIT:
                 break
-        estimate = Estimate(support, min_count, int(min(itemsets, 1e300)), work > _WORK_LIMIT or itemsets > 1e300)
+        estimate = Estimate(support, min_count, int(min(itemsets, 1e300)), bool(work > _WORK_LIMIT or itemsets > 1e300))
         yield estimate
         if _has_exploded(estimate):
             return

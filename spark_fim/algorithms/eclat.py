@@ -91,7 +91,7 @@ class _Search:
         if self.splits > db.run.settings.max_splits:
             raise BudgetError(
                 f"More than {db.run.settings.max_splits} projections are too large for a task "
-                "(Settings.max_splits, Settings.task_items). algorithm='toivonen' suits data this large and dense."
+                "(Settings.max_splits, Settings.task_items). algorithm='pcy' streams the baskets instead."
             )
         stages = [projected.stage]
         for item in projected.oversized.tolist():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from spark_fim.algorithms.base import Algorithm
 from spark_fim.algorithms.eclat import Eclat
+from spark_fim.algorithms.pcy import PCY
 from spark_fim.algorithms.query import Query
 from spark_fim.algorithms.toivonen import Toivonen
 from spark_fim.engine.database import Database
@@ -21,15 +22,16 @@ class Auto(Algorithm):
     raises_its_own_threshold = True
 
     def run(self, db: Database, query: Query) -> Family:
-        first, db.run.report.reason = choose(db, query)
-        try:
-            return first.run(db, query)
-        except BudgetError:
-            if query.group_by:
-                raise
-        second = Toivonen() if isinstance(first, Eclat) else Eclat()
-        db.run.report.reason = f"{first.name} passed its memory budget, so {second.name} took over."
-        return second.run(db, query)
+        plan, db.run.report.reason = choose(db, query)
+        # The split search holds no candidates, and PCY holds no baskets.
+        fallbacks = [] if query.group_by else [each for each in (Eclat(), PCY()) if each != plan]
+        for fallback in fallbacks:
+            try:
+                return plan.run(db, query)
+            except BudgetError:
+                db.run.report.reason = f"{plan.name} passed its memory budget, so {fallback.name} took over."
+                plan = fallback
+        return plan.run(db, query)
 
 
 def choose(db: Database, query: Query) -> tuple[Algorithm, str]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import logging
 import sys
+import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.text import Text
 
 from spark_fim.display.tables import Table, as_rich, printable
-from spark_fim.engine.run import logger
 from spark_fim.errors import FimWarning
 
 _PIPE_WIDTH = 200
@@ -26,9 +26,12 @@ class Terminal:
         self._warned: set[str] = set()
 
     def progress(self, step: str) -> None:
+        """A spinner on a terminal, and otherwise a log line."""
         if self._status:
             self._status.update(Text(step))
             self._status.start()
+        else:
+            self._write(self._err, f"{time.strftime('%Y-%m-%d %H:%M:%S')} spark-fim {step}")
 
     def say(self, text: str) -> None:
         if text not in self._warned:
@@ -50,36 +53,16 @@ class Terminal:
 
     @contextmanager
     def attached(self, *, verbose: bool) -> Iterator[None]:
-        """Show our warnings plainly. With no terminal to show progress on, log each pass."""
-        handler = logging.StreamHandler(sys.stderr)
-        handler.setFormatter(logging.Formatter("%(asctime)s spark-fim %(message)s", "%Y-%m-%d %H:%M:%S"))
-        handler.setLevel(logging.WARNING if self._status and not verbose else logging.INFO)
-        logger.addHandler(handler)
-        logger.setLevel(logging.INFO)
+        """Show our warnings plainly, and other libraries' only on request."""
+        if not verbose:  # PySpark and Py4J log a stack trace for errors that are about to be raised anyway.
+            logging.disable(logging.CRITICAL)
         try:
-            with warnings.catch_warnings(), nullcontext() if verbose else _other_loggers_muted():
+            with warnings.catch_warnings():
                 warnings.simplefilter("default" if verbose else "ignore")
                 warnings.simplefilter("always", FimWarning)
                 warnings.showwarning = lambda message, *_, **__: self.complain("warning", str(message))
                 yield
         finally:
-            logger.removeHandler(handler)
+            logging.disable(logging.NOTSET)
             if self._status:
                 self._status.stop()
-
-
-@contextmanager
-def _other_loggers_muted() -> Iterator[None]:
-    """These print a stack trace for errors that are about to be raised anyway."""
-    noisy = [logging.getLogger(name) for name in ("", "SQLQueryContextLogger", "DataFrameQueryContextLogger")]
-
-    def nothing(_record: logging.LogRecord) -> bool:
-        return False
-
-    for each in noisy:
-        each.addFilter(nothing)
-    try:
-        yield
-    finally:
-        for each in noisy:
-            each.removeFilter(nothing)

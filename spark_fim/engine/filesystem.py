@@ -36,11 +36,12 @@ class _Hadoop:
         self._jvm = context._jvm
         self._path = context._jvm.org.apache.hadoop.fs.Path
         self._fs = self._path(path).getFileSystem(context._jsc.hadoopConfiguration())
-        if self._fs.getScheme() == "file":  # The raw one writes no checksum files, and renames atomically.
+        self._is_local = self._fs.getUri().getScheme() == "file"
+        if self._is_local:  # The raw one writes no checksum files, and renames atomically.
             self._fs = self._fs.getRaw()
 
     def absolute(self, path: str) -> str:
-        if self._fs.getScheme() == "file" and not path.startswith("file:"):
+        if self._is_local and not path.startswith("file:"):
             path = os.path.abspath(os.path.expanduser(path))  # The JVM does not follow Python's os.chdir.
         qualified = self._fs.makeQualified(self._path(path)).toString()
         return "file:" + os.path.realpath(qualified[5:]) if qualified.startswith("file:") else qualified

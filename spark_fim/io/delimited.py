@@ -52,10 +52,9 @@ def _rename(codes: pa.Array, names: pa.Array, batches: Iterator[pa.RecordBatch])
 def read_basket_lines(files: TextFiles, sep: str, options: ReadOptions) -> DataFrame:
     heads = [sniffing.split_rows(_without_hint(head), sep) for head in files.heads]
     has_hint = len(_without_hint(files.heads[0])) < len(files.heads[0])
-    above = sniffing.rows_above_baskets(heads[0], options)
     if options.layout is None and sep != " ":
         sniffing.check_rows_are_baskets([*heads[0], *(row for head in heads[1:] for row in head[1:])])
-    skipped = above + has_hint
+    skipped = sniffing.rows_above_baskets(heads[0], options) + has_hint
     lines = files.stage(quoted=sep != " ", mark_files=skipped > 0)
     if options.sep is None and sep == " ":
         lines = lines.then(_check_undelimited, skipped > 0)
@@ -156,7 +155,7 @@ def _has_header(rows: list[Row], options: ReadOptions, names: list[str]) -> bool
     """Names imply a header. With positions alone, the first row must show which it is."""
     if names or options.layout == "onehot":
         return True
-    first, *body = rows[sniffing.table_start(rows, has_header=False) :]
+    first, *body = rows[sniffing.table_start(rows, has_header=True) :]
     for at, cell in enumerate(first):
         below = [row[at] for row in body if at < len(row) and row[at]]
         if cell and below and (cell in below or _NUMBER.fullmatch(cell)):

@@ -167,5 +167,5 @@ def _read_text(files: TextFiles, extension: str, options: ReadOptions) -> Source
 
     single = {each: name(getattr(options, each), each) for each in ("item_col", "items_col", "label_col")}
     options = replace(options, basket_col=[name(column, "basket_col") for column in options.basket_col], **single)
-    source = convert(table.to_frame(options), options, table.column(0))
+    source = convert(table.to_frame(options), options, table)
     return source._replace(layout=f"{source.layout}, {separated}")

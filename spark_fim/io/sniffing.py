@@ -45,12 +45,19 @@ def filled(row: Row) -> int:
 def choose_separator(lines: list[str], names: Sequence[str], extension: str) -> str:
     if lines and (hint := EXCEL_HINT.fullmatch(lines[0].rstrip(" "))):
         return hint[1]
+    top = [line for line in lines if line.strip()][: _MAX_TITLE_ROWS + 1]
+    named = [
+        s
+        for s in DELIMITERS + " "
+        if find_header([row for line in top for row in split_rows([line], s)], names) is not None
+    ]
+    if names and len(named) == 1:
+        return named[0]
+    lines = [line.rstrip() if "\t" not in line.strip() else line for line in lines]  # A last tab is only a space.
     parsed: dict[str, list[Row]] = {}
     for sep in DELIMITERS + " ":
         with suppress(InputError):  # Quotes that are malformed under this separator rule it out.
             parsed[sep] = [row for row in split_rows(lines, sep) if row]
-    if names and len(named := [s for s, rows in parsed.items() if find_header(rows, names) is not None]) == 1:
-        return named[0]
 
     # A title may hold any punctuation, so judge by the rows below it where there are enough.
     bodies = {sep: rows[min(len(rows) // 4, _MAX_TITLE_ROWS) :] for sep, rows in parsed.items()}
@@ -128,7 +135,7 @@ def check_rows_are_baskets(rows: list[Row]) -> None:
 
 def _has_key_column(rows: list[Row], is_even: bool) -> bool:
     """Whether the first column reads like order numbers or flags, not like the items beside it."""
-    head, *body = rows
+    head, body = rows[0], [row for row in rows[1:] if filled(row) > 1]
     if not body:
         return False
     keys, others = [row[0] for row in body], {cell for row in body for cell in row[1:]}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from spark_fim.engine.packed import check_plain
 from spark_fim.engine.session import find_column, quote
 from spark_fim.engine.stage import Stage
 from spark_fim.errors import InputError
-from spark_fim.io.delimited import without_blanks
+from spark_fim.io.delimited import TextTable, without_blanks
 from spark_fim.io.grouping import group_into_baskets
 from spark_fim.io.local_data import is_spark_frame, to_spark
 from spark_fim.io.options import LAYOUT_HELP, ReadOptions, option
@@ -50,10 +51,10 @@ def as_basket_frame(baskets: Any, items_col: str = "items") -> DataFrame:
     return frame if items_col in frame.columns else convert(frame, ReadOptions()).baskets
 
 
-def convert(table: DataFrame, options: ReadOptions, first_values: Sequence[Any] | None = None) -> Source:
-    """`first_values` are some of the first column's, if they are known without a job."""
+def convert(table: DataFrame, options: ReadOptions, text: TextTable | None = None) -> Source:
+    """`text` is the file behind the table, whose columns and first rows are known without a job."""
     if options.where:
-        table = _filter(table, options.where)
+        table = _filter(table, options.where, text.columns if text else table.columns)
     keys = list(dict.fromkeys(find_column(table.columns, column, "basket_col") for column in options.basket_col))
     arrays = [field.name for field in table.schema if isinstance(field.dataType, ArrayType)]
     layout = options.layout or _evident_layout(table, keys, arrays)
@@ -73,7 +74,7 @@ def convert(table: DataFrame, options: ReadOptions, first_values: Sequence[Any] 
     if layout == "onehot":
         first = table.columns[0]
         if first not in keys:
-            sample = [row[0] for row in table.select(quote(first)).take(100)] if first_values is None else first_values
+            sample = text.column(0) if text else [row[0] for row in table.select(quote(first)).take(100)]
             keys = [first] * is_index(first, sample) + keys
         return Source(from_onehot(table, keys), "a one-hot table")
     if options.items_col is None and not arrays:
@@ -85,13 +86,15 @@ def convert(table: DataFrame, options: ReadOptions, first_values: Sequence[Any] 
     return Source(_from_items_column(table, name, options.item_sep), f"one basket a row, in {name}")
 
 
-def _filter(table: DataFrame, condition: str) -> DataFrame:
+def _filter(table: DataFrame, condition: str, columns: Sequence[str]) -> DataFrame:
     try:
         filtered = table.where(condition)
         filtered.schema  # noqa: B018  Connect analyses lazily.
     except AnalysisException as error:
-        cause = str(error).strip().splitlines()[0]
-        raise InputError(f"{option('where')} is not a valid Spark SQL condition here. {cause}") from None
+        cause = re.split(r"\n| Did you mean| SQLSTATE", str(error).strip())[0]
+        raise InputError(
+            f"{option('where')} is not a valid Spark SQL condition here. {cause} The columns are: {', '.join(columns[:40])}."
+        ) from None
     return filtered
 
 

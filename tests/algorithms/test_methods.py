@@ -10,7 +10,7 @@ from spark_fim.algorithms.toivonen import lowered_threshold
 from tests import oracle
 from tests.support import D_AT_2, SHARED_DATA, D, found, frame, random_baskets, tiny, words
 
-BASKETS = random_baskets(3, rows=400, longest=5)
+BASKETS = random_baskets(4, rows=400, longest=5)
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +48,8 @@ def test_auto_changes_plan_when_one_passes_its_budget(table):
     result = fim.mine(table, min_count=40, settings=fim.Settings(small_items=1, task_items=100, max_splits=1))
     assert found(result) == oracle.itemsets(BASKETS, 40)
     assert (result.report.algorithm, result.report.reason) == (
-        "toivonen",
-        "eclat passed its memory budget, so toivonen took over.",
+        "pcy",
+        "eclat passed its memory budget, so pcy took over.",
     )
 
 

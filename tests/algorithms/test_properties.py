@@ -73,7 +73,7 @@ def test_agrees_with_brute_force_at_length(spark, name, seed):
     check_against_brute_force(spark, name, -seed)
 
 
-BASKETS = random_baskets(3, rows=80, longest=5)
+BASKETS = random_baskets(4, rows=80, longest=5)
 
 
 def passes(report, name):

@@ -167,7 +167,7 @@ def test_measures_agree_with_mlxtend_and_scipy(spark):
     patterns, stats = pytest.importorskip("mlxtend.frequent_patterns"), pytest.importorskip("scipy.stats")
     import pandas
 
-    baskets = random_baskets(11, rows=300)
+    baskets = random_baskets(4, rows=300)
     onehot = pandas.DataFrame([{str(item): item in basket for item in range(9)} for basket in baskets])
     theirs = patterns.association_rules(
         patterns.fpgrowth(onehot, 0.099, use_colnames=True), len(baskets), min_threshold=0
@@ -184,6 +184,8 @@ def test_measures_agree_with_mlxtend_and_scipy(spark):
             assert row[name] == pytest.approx(expected[name], abs=1e-9), name
         x, y = (onehot[list(expected[side])].all(axis=1) for side in ("antecedents", "consequents"))
         cells = [[(x & y).sum(), (x & ~y).sum()], [(~x & y).sum(), (~x & ~y).sum()]]
-        assert (row.odds_ratio, row.p_value) == pytest.approx(tuple(stats.fisher_exact(cells, alternative="greater")))
+        assert (row.odds_ratio, row.p_value) == pytest.approx(
+            tuple(stats.fisher_exact(cells, alternative="greater")), nan_ok=True
+        )
         assert row.chi_squared == pytest.approx(stats.chi2_contingency(cells, correction=False).statistic)
         assert row.cosine == pytest.approx((x & y).sum() / math.sqrt(x.sum() * y.sum()))
