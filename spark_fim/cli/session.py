@@ -76,6 +76,7 @@ def _local_config() -> dict[str, str]:
     return {
         "spark.driver.memory": f"{max(heap >> 20, 512)}m",
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.python.daemon.module": "spark_fim.cli.daemon",
         "spark.python.unix.domain.socket.enabled": str(has_sockets).lower(),
         "spark.sql.shuffle.partitions": str(2 * cores),
         "spark.ui.enabled": "false",

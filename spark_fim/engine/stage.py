@@ -3,7 +3,7 @@
 A stage is a DataFrame and the functions that each task applies to its Arrow batches. Functions added with
 `then` share one Python task. Between tasks, objects travel pickled in binary columns.
 
-Pass module-level functions: a closure that names a kernel is pickled without its machine code.
+Pass module-level functions, which are pickled by name. A closure would carry a copy of any kernel it names.
 """
 
 from __future__ import annotations

@@ -24,6 +24,7 @@ import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 
 def is_private(folder: Path) -> bool:
@@ -74,7 +75,7 @@ class KernelCache(NullCache):
         return folder and folder / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        rtsys.initialize(target_context)  # All that loaded code needs of `refresh`, which takes a second.
         if file := self._file(sig, target_context.codegen()):
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 return CompileResult._rebuild(target_context, *pickle.loads(file.read_bytes()))

@@ -12,7 +12,7 @@ SCRIPT = """
 import numpy as np
 from spark_fim.kernels import baskets
 assert baskets.group_rows(np.array([1, 0, 1]), 2)[1].tolist() == [1, 0, 2]
-print(baskets.__file__, sum(baskets._group_rows.stats.cache_hits.values()))
+print(baskets.__file__, sum(baskets._group_rows.compiled.stats.cache_hits.values()))
 """
 
 
