@@ -19,10 +19,11 @@ from spark_fim.algorithms.planner import Auto
 from spark_fim.algorithms.query import DEFAULT_MAX_ITEMSETS, Query, as_tuple
 from spark_fim.algorithms.top_k import mine_top_k
 from spark_fim.display.progress import notebook_progress
+from spark_fim.engine.blocks import TOO_LONG
 from spark_fim.engine.database import Database
 from spark_fim.engine.family import Family
 from spark_fim.engine.packed import Columns, PackedBaskets
-from spark_fim.engine.report import Report
+from spark_fim.engine.report import Report, describe_left_out
 from spark_fim.engine.run import Progress, Run, with_retries
 from spark_fim.engine.settings import Settings
 from spark_fim.errors import BudgetError, FimWarning, InputError, LimitError, TooManyItemsetsError
@@ -109,8 +110,9 @@ def _mine_once(run: Run, frame: DataFrame, columns: Columns, algorithm: Algorith
     report.kind, report.seconds = query.kind, round(time.perf_counter() - start, 3)
     if report.attempts > 1:
         report.notes.append("The input changed while it was read, so the run started again. This is the last reading.")
-    for cause, rows in report.left_out.items():
-        report.notes.append(f"Left out {rows:,} {cause}.")
+    report.notes += describe_left_out(report.left_out)
+    for note in describe_left_out({cause: n for cause, n in report.left_out.items() if cause != TOO_LONG}):
+        warnings.warn(note, FimWarning, stacklevel=5)
     if family.total == 0:
         report.notes.append(_why_empty(packed, query))
         warnings.warn(report.notes[-1], FimWarning, stacklevel=5)

@@ -19,6 +19,7 @@ from spark_fim.engine.census import ItemFilter, least_counts
 from spark_fim.engine.database import Database, collect_exchange
 from spark_fim.engine.packed import Columns, PackedBaskets
 from spark_fim.engine.projections import map_copies
+from spark_fim.engine.report import describe_left_out
 from spark_fim.engine.run import Progress, Run, with_retries
 from spark_fim.engine.settings import Settings
 from spark_fim.errors import check_between, check_whole
@@ -65,7 +66,7 @@ class Profile:
         return f"{self.baskets:,} baskets, {self.distinct_items:,} distinct items"
 
     def notes(self) -> list[str]:
-        notes = [f"Left out {rows:,} {cause}." for cause, rows in self.left_out.items()]
+        notes = describe_left_out(self.left_out)
         notes.append("Basket sizes: " + ", ".join(f"{name} {size:g}" for name, size in self.sizes.items()))
         if self.outliers:
             notes.append(

@@ -42,14 +42,14 @@ _REPORT_CONFIDENCE = 0.1
 
 def mine(arguments: Arguments, terminal: Terminal) -> None:
     path, wanted, algorithm = arguments.require("input"), arguments.group("mining"), _algorithm(arguments)
-    algorithm.check(Query(**{"min_count": 1} | wanted))
+    algorithm.check(Query(**wanted) if "min_count" in wanted else Query(min_count=1, **wanted))
     options, settings = _read_options(arguments), _settings(arguments)
     _check_rule_flags(arguments)
     with open_session(arguments) as spark:
         terminal.progress("open the input")
         source = open_source(spark, path, options)
         _check_output(spark, arguments, [source.baskets])
-        common = {"settings": settings, "progress": terminal.progress}
+        common: dict[str, Any] = {"settings": settings, "progress": terminal.progress}
         if not _THRESHOLDS & set(wanted):
             filters = {name: wanted[name] for name in ("exclude", "max_basket_size") if name in wanted}
             support = profiling.profile(source.baskets, **filters, **common).suggested_support
@@ -60,9 +60,8 @@ def mine(arguments: Arguments, terminal: Terminal) -> None:
         with mining.mine(source.baskets, algorithm=algorithm, **wanted, **common) as result:
             if result.report.baskets == 0:
                 raise InputError(f"{path} has no baskets{' that meet --where' * bool(options.where)}.")
-            terminal.say(
-                f"Read {result.report.baskets:,} baskets with {result.report.distinct_items:,} distinct items ({source.layout})"
-            )
+            baskets, items = result.report.baskets, result.report.distinct_items
+            terminal.say(f"Read {baskets:,} baskets with {items:,} distinct items ({source.layout})")
             _finish(result, _names(source), arguments, terminal)
 
 

@@ -35,7 +35,7 @@ class Parser(argparse.ArgumentParser):
         section, names = self.add_argument_group(title), self.groups.setdefault(title, [])
 
         def add(flag: str, help: str, metavar: str | None = None, **options: Any) -> None:
-            shown = {"metavar": metavar} if metavar else {}
+            shown: dict[str, Any] = {"metavar": metavar} if metavar else {}
             names.append(section.add_argument(flag, help=help.replace("%", "%%"), **shown, **options).dest)
 
         return add

@@ -34,7 +34,7 @@ class Terminal:
             self._write(self._err, f"{time.strftime('%Y-%m-%d %H:%M:%S')} spark-fim {step}")
 
     def say(self, text: str) -> None:
-        if text not in self._warned:
+        if text not in self._warned or not sys.stdout.isatty():  # A terminal shows both streams.
             self._write(self._out, text)
 
     def table(self, table: Table) -> None:

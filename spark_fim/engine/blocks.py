@@ -18,6 +18,7 @@ from spark_fim.errors import SourceChangedError
 from spark_fim.kernels.baskets import Narrow, count_sizes, narrow, shrink
 
 COLUMNS = ("summary", "vocabulary", "block")
+TOO_LONG = "baskets over max_basket_size"
 _PREVIEWED_PARTITIONS = 8
 
 
@@ -94,7 +95,7 @@ def pack(
     for table in gather_batches(batches(), items_col, settings.block_items):
         encoded = encode_baskets(table[items_col], [table[name] for name in group_by])
         if max_basket_size is not None and (too_long := encoded.baskets.lengths > max_basket_size).any():
-            left_out["baskets over max_basket_size"] += int(too_long.sum())
+            left_out[TOO_LONG] += int(too_long.sum())
             table = table.filter(~too_long)
             encoded = encode_baskets(table[items_col], [table[name] for name in group_by])
         vocabulary, baskets, hashes = encoded

@@ -56,7 +56,7 @@ class _Hadoop:
         return [status.getPath().getName() for status in self._fs.listStatus(self._path(folder))]
 
     def file_sizes(self, folder: str) -> dict[str, int]:
-        sizes = {}
+        sizes: dict[str, int] = {}
         for status in self._fs.listStatus(self._path(folder)):
             name = status.getPath().getName()
             if status.isDirectory():

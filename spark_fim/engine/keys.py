@@ -12,6 +12,8 @@ from spark_fim.kernels.jit import Array
 
 Column = pa.Array | pa.ChunkedArray
 
+_LARGEST_TABLE = 1 << 24
+
 
 def encode(values: Column) -> tuple[Array, pa.Array]:
     """A code for each value, and the distinct values. Null is a value like any other."""
@@ -21,6 +23,13 @@ def encode(values: Column) -> tuple[Array, pa.Array]:
         values = pc.if_else(
             pc.is_nan(values), pa.scalar(np.nan, values.type), pc.add(values, pa.scalar(0, values.type))
         )
+    if pa.types.is_integer(values.type) and values.null_count == 0:
+        codes, distinct = encode_numbers(values.to_numpy())
+        return codes, pa.array(distinct, values.type)
+    return _encode_by_hash(values)
+
+
+def _encode_by_hash(values: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     if pa.types.is_dictionary(values.type):
         chunks = values.unify_dictionaries().chunks
     else:
@@ -30,9 +39,30 @@ def encode(values: Column) -> tuple[Array, pa.Array]:
     return np.concatenate([chunk.indices.to_numpy() for chunk in chunks]), chunks[-1].dictionary
 
 
+def _fits_a_table(low: int, high: int, values: int) -> bool:
+    """Whether whole numbers lie so close together that a table with a cell for each beats hashing."""
+    return high - low < min(4 * values, _LARGEST_TABLE)
+
+
 def encode_numbers(numbers: Array) -> tuple[Array, Array]:
-    codes, distinct = encode(pa.array(numbers))
-    return codes, distinct.to_numpy()
+    low, high = (int(numbers.min()), int(numbers.max())) if len(numbers) else (0, 0)
+    if not _fits_a_table(low, high, len(numbers)):
+        codes, distinct = _encode_by_hash(pa.chunked_array([numbers]))
+        return codes, distinct.to_numpy()
+    cells = np.subtract(numbers, low, dtype=np.int64)
+    is_used = np.zeros(high - low + 1, np.bool_)
+    is_used[cells] = True
+    return (np.cumsum(is_used, dtype=np.int32) - 1).take(cells), (np.flatnonzero(is_used) + low).astype(numbers.dtype)
+
+
+def positions_of_numbers(numbers: Array, among: Array) -> Array:
+    """The position of each number in `among`, which are distinct and not negative, or -1."""
+    high = int(among.max(initial=0))
+    if not _fits_a_table(0, high, len(numbers) + len(among)):
+        return positions_in(pa.array(numbers), pa.array(among))
+    table = np.full(high + 2, -1, np.int32)
+    table[among] = np.arange(len(among))
+    return table[np.clip(numbers, -1, high + 1)]
 
 
 def encode_rows(columns: Sequence[Column], rows: int) -> tuple[Array, Array]:

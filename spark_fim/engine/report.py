@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
+
+
+def describe_left_out(left_out: Mapping[str, int]) -> list[str]:
+    return [f"Left out {cause}: {rows:,}." for cause, rows in left_out.items()]
 
 
 @dataclass

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 
-from spark_fim.errors import check_whole
+from spark_fim.errors import check_between, check_whole
 
 
 @dataclass(frozen=True)
@@ -53,3 +53,6 @@ class Settings:
         for field in fields(self):
             if field.name != "checkpoint_dir":
                 check_whole(field.name, getattr(self, field.name), optional=field.default is None)
+        # The kernels index a task's items with 32 bits, and an item's partners with 24.
+        for name, bits in (("block_items", 28), ("small_items", 28), ("task_items", 31), ("max_frequent_items", 24)):
+            check_between(name, getattr(self, name), 1, 2**bits)

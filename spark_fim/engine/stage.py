@@ -13,6 +13,7 @@ import pickle
 import sys
 import uuid
 import zipimport
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial, reduce
@@ -24,6 +25,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import BinaryType, IntegerType, StructField, StructType
 
 from spark_fim.engine.keys import plain_lists
+from spark_fim.engine.report import describe_left_out
+from spark_fim.engine.run import logger
 from spark_fim.engine.storage import Storage
 from spark_fim.errors import FimError
 
@@ -170,6 +173,8 @@ def _record_batches(steps: Sequence[Step], batches: Iterator[pa.RecordBatch]) ->
     for each in _run(steps, batches):
         if isinstance(each, pa.RecordBatch):
             yield pa.RecordBatch.from_arrays([plain_lists(column) for column in each.columns], each.schema.names)
+        elif isinstance(each, Counter):  # A reader's losses. Outside `mine`, only the task's log can show them.
+            logger.warning(" ".join(describe_left_out(each)))
 
 
 def _cell(value: Any) -> pa.Array:

@@ -14,7 +14,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_fim.engine.keys import Column, encode, encode_numbers, encode_rows, positions_in, row_keys, take, value_keys
+from spark_fim.engine.keys import (
+    Column,
+    encode,
+    encode_numbers,
+    encode_rows,
+    positions_in,
+    positions_of_numbers,
+    row_keys,
+    take,
+    value_keys,
+)
 from spark_fim.kernels.baskets import DROPPED, Baskets, keep_items, offsets_of, recode, shrink
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.packing import clean, hash_bytes
@@ -34,7 +44,7 @@ class Codebook(NamedTuple):
         items = positions_in(self.item_keys, other.item_keys)[self.items]
         width = len(other.item_keys)
         own = np.where((groups < 0) | (items < 0), -1, groups * width + items)
-        found = positions_in(pa.array(own), pa.array(other.groups.astype(np.int64) * width + other.items))
+        found = positions_of_numbers(own, other.groups.astype(np.int64) * width + other.items)
         return np.where(found < 0, DROPPED, found).astype(np.uint32)
 
 

@@ -55,7 +55,9 @@ def read_basket_lines(files: TextFiles, sep: str, options: ReadOptions) -> DataF
     if options.layout is None and sep != " ":
         sniffing.check_rows_are_baskets([*heads[0], *(row for head in heads[1:] for row in head[1:])])
     skipped = sniffing.rows_above_baskets(heads[0], options) + has_hint
-    lines = files.stage(quoted=sep != " ", mark_files=skipped > 0)
+    # Item names all but never hold line breaks, so a file that starts with no quotes is not scanned for them.
+    has_quotes = any('"' in line for line in files.heads[0])
+    lines = files.stage(quoted=has_quotes, mark_files=skipped > 0)
     if options.sep is None and sep == " ":
         lines = lines.then(_check_undelimited, skipped > 0)
     return lines.then(split_cells, sep).then(_skip_top, skipped).then(_as_baskets, sep != " ").to_frame(_BASKETS)

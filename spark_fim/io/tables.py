@@ -92,9 +92,8 @@ def _filter(table: DataFrame, condition: str, columns: Sequence[str]) -> DataFra
         filtered.schema  # noqa: B018  Connect analyses lazily.
     except AnalysisException as error:
         cause = re.split(r"\n| Did you mean| SQLSTATE", str(error).strip())[0]
-        raise InputError(
-            f"{option('where')} is not a valid Spark SQL condition here. {cause} The columns are: {', '.join(columns[:40])}."
-        ) from None
+        listed = ", ".join(columns[:40])
+        raise InputError(f"{option('where')} is not valid Spark SQL here. {cause} The columns are: {listed}.") from None
     return filtered
 
 

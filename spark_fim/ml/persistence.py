@@ -52,7 +52,7 @@ class Writer(MLWriter):
 
 
 class Reader(MLReader[Any]):
-    def __init__(self, class_name: str, build: Callable[..., Params]) -> None:
+    def __init__(self, class_name: str, build: Callable[..., Any]) -> None:
         super().__init__()
         self._class_name, self._build = class_name, build
 

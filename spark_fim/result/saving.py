@@ -20,7 +20,7 @@ from spark_fim.engine.packed import Columns
 from spark_fim.engine.report import Report
 from spark_fim.engine.stage import Stage
 from spark_fim.engine.vocabulary import Codebook, Vocabulary, encode_baskets
-from spark_fim.errors import check_choice
+from spark_fim.errors import InputError, check_choice
 from spark_fim.io.export import FORMATS, escape_glob, write_table
 from spark_fim.kernels.entries import Itemsets
 from spark_fim.result.commit import Kind, Target

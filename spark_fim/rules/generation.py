@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spark_fim.engine.family import Family
-from spark_fim.engine.keys import positions_in
+from spark_fim.engine.keys import positions_in, positions_of_numbers
 from spark_fim.engine.run import Run
 from spark_fim.engine.stage import Stage
 from spark_fim.errors import InputError
@@ -56,17 +56,15 @@ class _Lookup:
         self.counts = np.concatenate([np.empty(0, np.int64), *(part.counts.astype(np.int64) for part in parts)])
 
     def counts_of(self, sets: Baskets) -> Array:
-        among, counts = self.sets, self.counts
-        if len(sets.items) == sets.rows:  # Arrow hashes the table anew each time, so give it the singles alone.
-            singles = np.flatnonzero(among.lengths == 1)
-            by_item = np.full(int(max(among.items.max(initial=0), sets.items.max(initial=0))) + 1, -1)
-            by_item[among.items[among.offsets[singles]]] = singles
-            rows = by_item[sets.items]
+        if len(sets.items) == sets.rows:  # Arrow hashes the whole table each time, which single items can skip.
+            singles = np.flatnonzero(self.sets.lengths == 1)
+            items = self.sets.items[self.sets.offsets[singles]].astype(np.int64)
+            rows = np.append(singles, -1)[positions_of_numbers(sets.items.astype(np.int64), items)]
         else:
-            rows = positions_in(as_bytes(sets), as_bytes(among))
+            rows = positions_in(as_bytes(sets), as_bytes(self.sets))
         if (rows < 0).any():
             raise InputError("The result lacks the count of a subset of one of its itemsets. Mine again.")
-        return counts[rows]
+        return self.counts[rows]
 
 
 @dataclass(frozen=True)
@@ -154,7 +152,7 @@ def _deal(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, Itemset
 
 def _read_table(messages: Iterator[Any]) -> tuple[_Lookup, Iterator[Any]]:
     """The table parts that come first, and the messages after them."""
-    parts = []
+    parts: list[Itemsets] = []
     for message in messages:
         if not isinstance(message, _TablePart):
             return _Lookup(parts), chain([message], messages)

@@ -30,17 +30,17 @@ MAX_RULES = 5_000_000
 class _Recommender(NamedTuple):
     codebook: Codebook
     values: pa.Array  # Of each code.
-    index: RuleIndex
+    rule_index: RuleIndex
     rule_of: Array  # For each offer.
     antecedents: Baskets
     figures: pa.Table  # Each rule's confidence, lift and freq.
 
     def offers_for(self, lists: pa.Array, groups: Sequence[pa.Array], top_n: int) -> Baskets:
         baskets = encode_baskets(_comparable(plain_lists(lists)), groups).recoded(self.codebook)
-        return best_offers(self.index, baskets, len(self.values), top_n)
+        return best_offers(self.rule_index, baskets, len(self.values), top_n)
 
     def items(self, offers: Array) -> pa.Array:
-        return self.values.take(self.index.item_of[offers])
+        return self.values.take(self.rule_index.item_of[offers])
 
     def explained(self, offers: Array) -> pa.Array:
         rules = self.rule_of[offers]

@@ -27,9 +27,9 @@ def count_subsets(db: Database, family: Family, max_consequent: int) -> CountTab
     """Count both sides of every rule with up to `max_consequent` consequent items, in the baskets."""
     settings = db.run.settings
     volume = 0
-    for length, sets in family.count_lengths().items():
+    for length, itemsets in family.count_lengths().items():
         for size in range(1, min(max_consequent, length - 1) + 1):
-            volume += sets * math.comb(length, size) * length
+            volume += itemsets * math.comb(length, size) * length
             if volume > settings.max_subset_items:
                 raise LimitError(
                     f"Rules need the counts of subsets that this result does not list, and those hold over "

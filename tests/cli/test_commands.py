@@ -64,7 +64,7 @@ def test_order_lines_with_labels_a_filter_and_groups(cli, spark, tmp_path):
     (tmp_path / "lines.csv").write_text("\n".join(rows))
     line = "mine @lines.csv --basket-col no --item-col sku --label-col text --group-by shop --min-count 1"
     printed = cli(line, "--where", "qty > 0")
-    assert {"Left out 1 rows with a missing basket key.", "N Tea, [red]Jam 1 0.5"} <= set(printed)
+    assert {"Left out rows with a missing basket key: 1.", "N Tea, [red]Jam 1 0.5"} <= set(printed)
     assert not any(each.startswith("S ") for each in printed)
     cli(f"{line} --output @out")
     assert dict(fim.load(spark, tmp_path / "out").names.collect()) == {"07": "Tea", "08": "[red]Jam"}

@@ -22,9 +22,10 @@ def test_order_lines_become_sets_and_keep_their_keys(spark):
     baskets = fim.to_baskets(lines, basket_col="id", item_col="sku")
     expected = spark.createDataFrame([(1, ["a", "b"]), (2, ["a"]), (3, [])], "id int, items array<string>")
     assert_df_equality(baskets, expected, ignore_row_order=True)
-    result = fim.mine(baskets, min_count=1)
+    with pytest.warns(fim.FimWarning, match="missing basket key: 1"):
+        result = fim.mine(baskets, min_count=1)
     assert (result.report.baskets, words(result)) == (3, {"a": 2, "b": 1, "ab": 1})
-    assert result.report.notes == ["Left out 1 rows with a missing basket key."]
+    assert result.report.notes == ["Left out rows with a missing basket key: 1."]
 
 
 @settings(max_examples=3)

@@ -148,6 +148,7 @@ def test_trouble_far_into_a_file_is_still_found(spark, tmp_path, tail, message):
         fim.mine(fim.read_baskets(spark, tmp_path / "a.txt"), min_count=1)
 
 
+@pytest.mark.filterwarnings("ignore::spark_fim.FimWarning")
 def test_rows_without_a_key_are_counted_and_join_no_basket(spark, tmp_path):
     (tmp_path / "a.csv").write_text("order,item\n1,a\n,b\n ,c\n2,\nTotal: 4 lines\n")
     with fim.mine(fim.read_baskets(spark, tmp_path / "a.csv", **LONG), min_count=1) as result:

@@ -24,7 +24,8 @@ def arrows(rules):
 @pytest.mark.core
 def test_the_rules_table(spark):
     rows = [(["A"], ["C"], 2 / 3, 4 / 3, 0.5, 2, 1 / 6), (["C"], ["A"], 1.0, 4 / 3, 0.5, 2, 1 / 4)]
-    schema = "antecedent array<string>, consequent array<string>, confidence double, lift double, support double, freq long, interest double"
+    schema = "antecedent array<string>, consequent array<string>, "
+    schema += "confidence double, lift double, support double, freq long, interest double"
     with fim.mine(frame(spark, "ABC AC AD BEF"), 0.5) as result:
         assert_approx_df_equality(
             result.rules(0.5).orderBy("antecedent"), spark.createDataFrame(rows, schema), 1e-12, ignore_nullable=True
