@@ -2,13 +2,11 @@
 
 import argparse
 import json
-import os
 import sys
 from pathlib import Path
 
-from pyspark.sql import SparkSession
-
-from benchmarks import features, mining
+from benchmarks import features, interfaces, mining
+from benchmarks.measure import start_session
 
 SUITES = {
     suite.__name__.replace("_", "-"): suite
@@ -23,23 +21,12 @@ SUITES = {
         features.rules,
         features.reading,
         features.options,
+        interfaces.interfaces,
+        interfaces.start_up,
+        interfaces.cores,
         mining.scale,
     )
 }
-
-
-def start_session(memory):
-    """MLlib's best settings serve both sides. Nothing here is chosen for us."""
-    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
-    config = {
-        "spark.driver.memory": memory,
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
-        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
-        "spark.log.level": "ERROR",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-    }
-    return SparkSession.builder.master("local[*]").config(map=config).getOrCreate()
 
 
 def markdown(rows):

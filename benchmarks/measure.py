@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -10,10 +11,28 @@ from typing import Any
 
 import psutil
 from pyspark.ml.fpm import FPGrowth
+from pyspark.sql import SparkSession
 
 import spark_fim as fim
 
-_SLOW_SECONDS = 45
+_SHORT_SECONDS, _LONG_SECONDS = 10, 45
+
+
+def start_session(memory, master="local[*]", *, connect=False):
+    """MLlib's best settings serve both sides. Nothing here is chosen for us."""
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    config = {
+        "spark.driver.memory": memory,
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.log.level": "ERROR",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    if connect:
+        config["spark.connect.grpc.binding.address"] = "127.0.0.1"
+    builder = SparkSession.builder.remote(master) if connect else SparkSession.builder.master(master)
+    return builder.config(map=config).getOrCreate()
 
 
 @dataclass
@@ -23,15 +42,15 @@ class Timed:
 
 
 def timed(work, repeats=3):
-    """The median of three runs after one to warm up. Work that takes over 45 s runs once, as JIT hardly matters."""
+    """The median of three runs, after one to warm up if it is short. Work of about a minute or more runs once."""
     runs = []
-    for _ in range(repeats + 1):
+    while len(runs) < repeats + (not runs or runs[0] < _SHORT_SECONDS):
         start = time.perf_counter()
         answer = work()
         runs.append(time.perf_counter() - start)
-        if runs[-1] > _SLOW_SECONDS:
+        if runs[-1] > _LONG_SECONDS:
             return Timed(runs[-1], answer)
-    return Timed(statistics.median(runs[1:] or runs), answer)
+    return Timed(statistics.median(runs[-repeats:]), answer)
 
 
 def sums(itemsets):

@@ -62,12 +62,13 @@ def planner(spark):
         "apriori": "apriori",
         "pcy": "pcy",
     }
+    patience = fim.Settings(max_candidates=1_000_000)  # With more, a counting method has lost many times over.
     for case in [*data.STANDARD, *data.SHAPES]:
         work = partial(ours, case.input.read(spark), min_count=case.min_count)
         auto, times = timed(work, repeats=5), {}
         for title, algorithm in rivals.items():
             try:
-                trial = timed(partial(work, algorithm=algorithm), repeats=0)
+                trial = timed(partial(work, algorithm=algorithm, settings=patience), repeats=0)
             except fim.LimitError:
                 continue
             same(auto.answer, trial.answer)

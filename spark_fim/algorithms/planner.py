@@ -42,7 +42,7 @@ def choose(db: Database, query: Query) -> tuple[Algorithm, str]:
         return Eclat(), "Each group has its own threshold, which the split search handles in one run."
     if query.longest == 1 and query.kind == "all":
         return Toivonen(), "The census has already counted the single items."
-    if db.is_dense and db.items <= settings.task_items:
+    if db.is_dense and db.load <= settings.task_items:
         return Eclat(), "The data is dense and fits a task, where equal baskets merge and deep searches are cheap."
     if query.kind != "all" and not db.is_dense:
         return Eclat(), f"The split search finds {query.kind} sets without listing the others."

@@ -53,7 +53,7 @@ class SON(CountingAlgorithm):
         """More chunks mean lower local thresholds, and those multiply the candidates."""
         settings = db.run.settings
         most = max(db.min_count // settings.min_local_count, 1)
-        fewest = math.ceil(db.items / settings.task_items)
+        fewest = math.ceil(db.load / settings.task_items)
         if fewest > most:
             raise BudgetError(
                 f"SON needs {fewest} chunks to fit these baskets in memory, but a minimum count of "
@@ -75,9 +75,16 @@ class SON(CountingAlgorithm):
 
 
 def _mine_chunk(
-    miner: str, item_count: int, min_count: int, all_baskets: int, max_length: int, budget: int, chunk: Baskets
+    miner: str,
+    item_count: int,
+    min_count: int,
+    all_baskets: int,
+    max_length: int,
+    budget: int,
+    chunk: Baskets,
+    baskets: int,
 ) -> tuple[int, Trie]:
-    threshold = max(-(-min_count * chunk.rows // all_baskets), 1)  # The ceiling, in integers.
+    threshold = max(-(-min_count * baskets // all_baskets), 1)  # The ceiling, in integers.
     return threshold, LOCAL_MINERS[miner](chunk, item_count, threshold, max_length, budget).trie
 
 

@@ -85,8 +85,8 @@ def item_network(rules: Table) -> Any:
     networkx = optional("networkx")
     graph = networkx.Graph()
     for antecedent, consequent, lift in zip(*map(rules.column, ("antecedent", "consequent", "lift")), strict=True):
-        for ends in ((format_cell(left), format_cell(right)) for left in antecedent for right in consequent):
-            graph.add_edge(*ends, lift=max(lift, graph.get_edge_data(*ends, {"lift": 0})["lift"]))
+        for pair in ((format_cell(left), format_cell(right)) for left in antecedent for right in consequent):
+            graph.add_edge(*pair, lift=max(lift, graph.get_edge_data(*pair, {"lift": 0})["lift"]))
     places = _lay_out(networkx, graph)
     ends = [end for edge in graph.edges for end in (places[edge[0]], places[edge[1]], (None, None))]
     edges = {"type": "scatter", "mode": "lines", "line": {"color": _GREY, "width": 1}, "hoverinfo": "skip"}

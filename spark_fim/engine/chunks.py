@@ -10,19 +10,23 @@ from spark_fim.engine.database import Database, Reading, collect_exchange, draw_
 from spark_fim.kernels.baskets import Baskets, Narrow, concatenate, narrow, rows_by_part, take_rows
 
 
-def map_chunks(db: Database, chunks: int, mine: Callable[[Baskets], Any]) -> list[Any]:
-    """Run `mine` on each chunk. File order is too skewed to serve: it can multiply SON's candidates by 500."""
+def map_chunks(db: Database, chunks: int, mine: Callable[[Baskets, int], Any]) -> list[Any]:
+    """Run `mine(baskets, number dealt)` on each chunk. Baskets that hold no pair are counted but not sent.
+
+    File order is too skewed to serve: it can multiply SON's candidates by 500.
+    """
     return collect_exchange(db.exchange(partial(_deal, chunks), chunks, partial(_mine_chunk, mine)))[0]
 
 
-def _deal(chunks: int, reading: Reading) -> Iterator[tuple[int, Narrow]]:
+def _deal(chunks: int, reading: Reading) -> Iterator[tuple[int, tuple[Narrow, int]]]:
     for block, baskets in reading.with_blocks():
+        holds_a_pair = baskets.lengths > 1
         for chunk, rows in enumerate(rows_by_part(draw_lots(block, seed=0) * chunks, chunks)):
             if len(rows):
-                yield chunk, narrow(take_rows(baskets, rows))
+                yield chunk, (narrow(take_rows(baskets, rows[holds_a_pair[rows]])), len(rows))
 
 
-def _mine_chunk(mine: Callable[[Baskets], Any], _chunk: int, pieces: list[Narrow]) -> Iterator[Any]:
-    baskets = concatenate(pieces)
+def _mine_chunk(mine: Callable[[Baskets, int], Any], _chunk: int, pieces: list[tuple[Narrow, int]]) -> Iterator[Any]:
+    baskets, dealt = concatenate([piece for piece, _ in pieces]), sum(rows for _, rows in pieces)
     pieces.clear()
-    yield mine(baskets)
+    yield mine(baskets, dealt)

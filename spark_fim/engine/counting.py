@@ -12,7 +12,7 @@ import numpy as np
 from spark_fim.engine.database import Database, Reading, collect_exchange
 from spark_fim.engine.report import Pass
 from spark_fim.kernels import pairs
-from spark_fim.kernels.baskets import Baskets, concatenate, shrink
+from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, concatenate, shrink
 from spark_fim.kernels.buckets import Sieve, open_sieve
 from spark_fim.kernels.counter import count_trie
 from spark_fim.kernels.jit import Array
@@ -121,7 +121,7 @@ class SievedPairs(NamedTuple):
 def sieve_pairs(db: Database, sieve: Sieve) -> SievedPairs:
     """Count the pairs that pass the sieve, in sparse tables."""
     batch_items = max(db.run.settings.task_items // 4, 1)
-    batches = db.run.input_partitions + db.items // batch_items
+    batches = db.run.input_partitions + db.load // batch_items
     partial_counts = min(db.pairs, batches * pairs.triangle_size(db.item_count))
     with db.run.step("count pairs") as record:
         send = partial(_send_pairs, sieve, batch_items)
@@ -135,7 +135,7 @@ def _batches(reading: Reading, size: int) -> Iterator[Baskets]:
     pending: list[Baskets] = []
     for baskets in reading:
         pending.append(baskets)
-        if sum(len(part.items) for part in pending) >= size:
+        if sum(len(part.items) + ROW_WEIGHT * part.rows for part in pending) >= size:
             batch, pending = concatenate(pending), []
             yield batch
     if pending:

@@ -14,7 +14,7 @@ from spark_fim.engine.run import Run
 from spark_fim.engine.stage import Stage
 from spark_fim.engine.vocabulary import Codebook, Vocabulary
 from spark_fim.kernels import counter
-from spark_fim.kernels.baskets import Baskets, keep_items, narrow, recode, sum_rows, take_rows
+from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, keep_items, narrow, recode, sum_rows, take_rows
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.merging import is_dense
 from spark_fim.kernels.trie import Trie
@@ -109,8 +109,17 @@ class Database:
     @property
     def items(self) -> int:
         """About how many frequent items all baskets together hold."""
+        return math.ceil(int(self.vocabulary.counts.sum()) * self._share)
+
+    @property
+    def load(self) -> int:
+        """The size in items if one task held it all, for comparing with `Settings.task_items`."""
+        return self.items + ROW_WEIGHT * min(math.ceil(self.baskets * self._share), self.items)
+
+    @property
+    def _share(self) -> float:
         low, high, _ = self.view.lots or (0, 1, 0)
-        return math.ceil(int(self.vocabulary.counts.sum()) * (high - low))
+        return high - low
 
     @property
     def is_dense(self) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from spark_fim.engine.counting import sum_arrays
 from spark_fim.engine.database import Database, Reading
 from spark_fim.engine.stage import Stage
-from spark_fim.kernels.baskets import Baskets, Narrow, concatenate, narrow, shrink
+from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, Narrow, concatenate, from_lengths, narrow, shrink
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.projection import projection_sizes, route
 
@@ -38,7 +38,7 @@ def map_projections(db: Database, roots: Array, mine: Miner, *, whole_rows: bool
     """Plan a stage that runs `mine` on every root. Without `whole_rows`, rows may lack their earlier items."""
     budget = db.run.settings.task_items
     tasks = max(min(db.run.workers, len(roots)), 1)
-    fits = db.items <= budget
+    fits = db.load <= budget
     if db.small_blocks or (fits and db.is_dense):
         tasks = min(tasks, _MAX_COPIES)
         if db.is_dense:  # The first few roots have nearly all the work, so it is split below them.
@@ -91,7 +91,8 @@ def _tally_sizes(whole_rows: bool, reading: Reading) -> Array:
 def _unit_sizes(db: Database, roots: Array, sizes: Array, tasks: int) -> tuple[Array, Array]:
     """Each root's unit of work, and each unit's size. A small group is one unit, so its baskets move once."""
     groups = db.vocabulary.groups[roots].astype(np.int64)
-    group_items = np.bincount(db.vocabulary.groups, db.vocabulary.counts)
+    group_items = np.bincount(db.vocabulary.groups, db.vocabulary.counts, len(db.min_counts))
+    group_items += ROW_WEIGHT * np.minimum(db.vocabulary.group_sizes, group_items)
     is_small = group_items[groups] <= min(db.run.settings.task_items, group_items.sum() / tasks) / 4
     units = np.where(is_small, groups, len(group_items) + np.arange(len(roots)))
     unit_sizes = np.zeros(len(group_items) + len(roots))
@@ -113,7 +114,8 @@ def _assignments(task_of_item: Array, tasks: int) -> list[Assignment]:
 
 
 def _send_everywhere(tasks: int, reading: Reading) -> Iterator[tuple[int, Narrow]]:
-    for piece in map(narrow, reading):
+    for baskets in reading:
+        piece = narrow(from_lengths(baskets.lengths[baskets.lengths > 0], baskets.items))
         yield from ((task, piece) for task in range(tasks))
 
 

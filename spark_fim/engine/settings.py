@@ -22,8 +22,8 @@ class Settings:
     """Items packed into one block."""
     small_items: int = 4_000_000
     """Data up to this size passes through the driver to every task, with no shuffle."""
-    task_items: int = 56_000_000
-    """Items that one task holds at once."""
+    task_items: int = 68_000_000
+    """Items that one task holds at once, counting each basket as three more."""
     driver_counts: int = 8_000_000
     """Partial counts that the driver adds up itself. Larger sums are reduced on the executors."""
     reducer_counts: int = 12_000_000

@@ -13,6 +13,7 @@ import pyarrow as pa
 from spark_fim.kernels.jit import Array, inner, kernel
 
 DROPPED = np.uint32(2**32 - 1)
+ROW_WEIGHT = 3  # A row's offset, and the arrays made from it, take the memory of about this many items.
 _SHORT_BASKET = 48
 
 

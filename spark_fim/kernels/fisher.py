@@ -14,7 +14,8 @@ _NEGLIGIBLE = 1e-17
 def fisher_greater(both: Array, left: Array, right: Array, total: Array) -> Array:
     """The chance that sets of sizes `left` and `right`, drawn from `total`, share at least `both` members."""
     p_values = np.empty(len(both))
-    _fisher(*(np.broadcast_to(each, len(both)).astype(np.float64) for each in (both, left, right, total)), p_values)
+    both, left, right, total = (np.broadcast_to(n, len(both)).astype(np.float64) for n in (both, left, right, total))
+    _fisher(both, left, right, total, p_values)
     return p_values
 
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, as_bytes, take_rows
+from spark_fim.kernels.baskets import Baskets, as_bytes, even_ranges, slice_rows, take_rows
 from spark_fim.kernels.jit import Array, helper
 from spark_fim.kernels.projection import by_length
+
+_ITEMS_AT_ONCE = 1 << 24  # Arrow copies what it hashes.
 
 
 class Weighted(NamedTuple):
@@ -38,7 +40,12 @@ def distinct_rows(baskets: Baskets) -> tuple[Array, Array]:
 
 def merge_equal(baskets: Baskets) -> Weighted:
     """A basket that occurs 5 times becomes a row of class 0 and a row of class 2."""
-    example, copies = distinct_rows(baskets)
+    if baskets.rows == 0:
+        return unmerged(baskets)
+    ranges = list(even_ranges(baskets.offsets, _ITEMS_AT_ONCE))
+    found = [distinct_rows(slice_rows(baskets, start, stop)) for start, stop in ranges]
+    example = np.concatenate([start + rows for (start, _), (rows, _) in zip(ranges, found, strict=True)])
+    copies = np.concatenate([counts for _, counts in found])
     classes = [example[(copies >> bit) & 1 == 1] for bit in range(int(copies.max(initial=0)).bit_length())]
     class_sizes = [len(rows) for rows in classes]
     if sum(class_sizes) >= 0.8 * baskets.rows:  # Too few merged to pay for the shifts.

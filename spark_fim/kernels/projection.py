@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, even_ranges, offsets_of, take_spans
+from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, even_ranges, offsets_of, take_spans
 from spark_fim.kernels.jit import Array, helper, inner, kernel, popcount, prefetch
 
 _ROWS_AHEAD = 12
@@ -70,13 +70,13 @@ def _fill_spans(baskets: Baskets, is_root: Array, whole_rows: bool, cursors: Arr
 
 
 def projection_sizes(baskets: Baskets, item_count: int, *, whole_rows: bool) -> Array:
-    """How many items each item's projection holds."""
+    """The size of each item's projection, in items."""
     lengths = baskets.lengths
     if whole_rows:
         sizes = np.repeat(lengths, lengths)
     else:
         sizes = np.repeat(baskets.offsets[1:], lengths) - np.arange(len(baskets.items))
-    return np.bincount(baskets.items, sizes, item_count).astype(np.int64)
+    return np.bincount(baskets.items, sizes + ROW_WEIGHT, item_count).astype(np.int64)
 
 
 def route(baskets: Baskets, task_of_item: Array, tasks: int, *, whole_rows: bool) -> Iterator[Baskets]:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from spark_fim.engine.vocabulary import encode_baskets
 from spark_fim.kernels import quest
-from spark_fim.kernels.baskets import DROPPED, concatenate, narrow, recode, tiles
+from spark_fim.kernels.baskets import DROPPED, ROW_WEIGHT, concatenate, narrow, recode, tiles
 from spark_fim.kernels.projection import projection_sizes, route
 from tests.kernels.support import ITEMS, databases, to_arrays, to_rows
 
@@ -35,8 +35,16 @@ def test_a_task_gets_each_row_with_one_of_its_items_once(baskets, task_of, whole
 
 def test_projection_sizes():
     baskets = to_arrays([[0, 1, 2], [1, 2]])
-    assert projection_sizes(baskets, 3, whole_rows=False).tolist() == [3, 4, 2]
-    assert projection_sizes(baskets, 3, whole_rows=True).tolist() == [3, 5, 5]
+    assert projection_sizes(baskets, 3, whole_rows=False).tolist() == [
+        3 + ROW_WEIGHT,
+        4 + 2 * ROW_WEIGHT,
+        2 + 2 * ROW_WEIGHT,
+    ]
+    assert projection_sizes(baskets, 3, whole_rows=True).tolist() == [
+        3 + ROW_WEIGHT,
+        5 + 2 * ROW_WEIGHT,
+        5 + 2 * ROW_WEIGHT,
+    ]
 
 
 def test_a_baskets_hash_follows_its_set_of_items_and_its_group():
