@@ -53,3 +53,6 @@ services:
     depends_on:
       master:
         condition: service_healthy
+
+volumes:
+  data:

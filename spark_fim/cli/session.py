@@ -22,6 +22,10 @@ _GIB = 1 << 30
 _LONGEST_SOCKET_FOLDER = 60  # A Unix socket's path has about 100 bytes, and Spark adds a UUID.
 
 
+def under_spark_submit() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
 @contextmanager
 def open_session(arguments: Mapping[str, Any]) -> Iterator[SparkSession]:
     """The session that is already running, or a new one that is stopped on the way out."""
@@ -45,7 +49,7 @@ def _start(arguments: Mapping[str, Any]) -> SparkSession:
     builder = SparkSession.builder
     if remote := arguments.get("remote") or os.environ.get("SPARK_REMOTE"):
         return builder.remote(remote).config(map=given).getOrCreate()
-    if "PYSPARK_GATEWAY_PORT" in os.environ:  # Under spark-submit, whose master and memory stand.
+    if under_spark_submit():  # Its master and memory stand.
         launcher_owns = ("spark.master", "spark.driver.memory")
         spark = builder.config(map={n: v for n, v in given.items() if n not in launcher_owns}).getOrCreate()
         if not arguments.get("verbose") and not spark.conf.get("spark.log.level", None):

@@ -2,26 +2,45 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import sys
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
+from spark_fim.cli.session import under_spark_submit
 from spark_fim.display.tables import Table, as_rich, printable
 from spark_fim.errors import FimWarning
 
 _PIPE_WIDTH = 200
 
 
+class _LauncherErrors(io.StringIO):
+    """spark-submit merges Python's standard error into standard output, so this writes to the JVM's."""
+
+    def write(self, text: str) -> int:
+        from pyspark import SparkContext  # A Connect-only install lacks it.
+
+        SparkContext._ensure_initialized()
+        jvm: Any = SparkContext._jvm
+        jvm.System.err.print(text)
+        return len(text)
+
+
 class Terminal:
     def __init__(self) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # An item's name must not crash an ASCII terminal.
+            sys.stdout.reconfigure(errors="backslashreplace")
         self._out = Console(force_terminal=sys.stdout.isatty(), width=None if sys.stdout.isatty() else _PIPE_WIDTH)
-        self._err = Console(stderr=True, force_terminal=sys.stderr.isatty())
+        self._err = Console(
+            file=_LauncherErrors() if under_spark_submit() else sys.stderr, force_terminal=sys.stderr.isatty()
+        )
         self._status = self._err.status("") if sys.stderr.isatty() else None
         self._warned: set[str] = set()
 

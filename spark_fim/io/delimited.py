@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +23,10 @@ from spark_fim.io.sniffing import Row
 from spark_fim.kernels.baskets import offsets_of
 
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+_NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N")
 _BASKETS = StructType([StructField("items", ArrayType(StringType()))])
+
+Reader = Callable[[pa.Array, str], pa.Array]
 
 
 def read_spmf(files: TextFiles) -> DataFrame:
@@ -131,6 +134,10 @@ class TextTable:
     def column(self, at: int) -> list[str]:
         return [row[at] for row in self.sample if at < len(row) and row[at]]
 
+    def _holds_codes(self, at: int) -> bool:
+        """Among order numbers, NA means that one is missing. Among countries it is Namibia."""
+        return all(re.search(r"\d", cell) or cell in _NO_VALUE for cell in self.column(at))
+
     def to_frame(self, options: ReadOptions) -> DataFrame:
         """Only the columns that the options use. Those that only `where` uses are numbers if they look it."""
         named = {self.columns.index(str(name)) for name in options.named_columns}
@@ -147,8 +154,10 @@ class TextTable:
             split_cells, self.sep
         )
         rows = rows.then(_below_header, self.header) if self.header else rows.then(_skip_top, self.title_rows)
-        needed = max(named) + 1 if options.layout == "long" else 0
-        stage = rows.then(_to_columns, dict(zip(kept, names, strict=True)), numeric, needed, len(self.columns))
+        needed = max(named) + 1 if options.layout == "long" else 2 * (options.layout == "onehot")
+        coded_keys = {at for at in map(self.columns.index, options.basket_col) if self._holds_codes(at)}
+        readers = {at: _numbers if at in numeric else _keys if at in coded_keys else _as_typed for at in kept}
+        stage = rows.then(_to_columns, dict(zip(kept, names, strict=True)), readers, needed, len(self.columns))
         types = [DoubleType() if at in numeric else StringType() for at in kept]
         return stage.to_frame(StructType([StructField(*each) for each in zip(names, types, strict=True)]))
 
@@ -202,7 +211,7 @@ def _cells_at(rows: pa.Array, at: int) -> pa.Array:
 
 
 def _to_columns(
-    names: dict[int, str], numeric: set[int], needed: int, width: int, stream: Iterator[Rows]
+    names: dict[int, str], readers: dict[int, Reader], needed: int, width: int, stream: Iterator[Rows]
 ) -> Iterator[Any]:
     for cells, _ in stream:
         lengths = np.diff(np.asarray(cells.offsets))
@@ -219,10 +228,16 @@ def _to_columns(
             yield Counter({"rows too short to hold the named columns": int((lengths < needed).sum())})
             cells = cells.filter(lengths >= needed)
         if len(cells):
-            columns = [
-                _numbers(_cells_at(cells, at), names[at]) if at in numeric else _cells_at(cells, at) for at in names
-            ]
+            columns = [readers[at](_cells_at(cells, at), name) for at, name in names.items()]
             yield pa.RecordBatch.from_arrays(columns, list(names.values()))
+
+
+def _as_typed(cells: pa.Array, _name: str) -> pa.Array:
+    return cells
+
+
+def _keys(cells: pa.Array, _name: str) -> pa.Array:
+    return pc.if_else(pc.is_in(cells, pa.array(_NO_VALUE)), None, cells)
 
 
 def _numbers(cells: pa.Array, name: str) -> pa.Array:

@@ -143,7 +143,20 @@ def _read_json(files: TextFiles) -> DataFrame:
         lines = files.to_frame().where("trim(line) != ''")
         return lines.selectExpr("from_json(line, 'array<string>', map('mode', 'FAILFAST')) AS items")
     encoding = {} if files.encoding == "utf-8" else {"encoding": files.encoding}
-    return files.spark.read.options(mode="FAILFAST", multiLine=first is None, **encoding).json(files.path)
+    try:
+        table = files.spark.read.options(mode="FAILFAST", multiLine=first is None, **encoding).json(files.path)
+        columns = table.columns
+    except Exception as error:  # Its class differs between Spark's versions.
+        if not re.search("MALFORMED|Malformed|JsonParseException|INVALID_JSON", str(error)):
+            raise
+        cause = re.search(r"JsonParseException: (.*)", str(error))
+        raise InputError(
+            f"{files.path} is not valid JSON Lines. {cause[1] if cause else ''} Each line must be one JSON object, in "
+            f"UTF-8 unless {option('encoding')} says otherwise."
+        ) from None
+    if not columns:
+        raise InputError(f"{files.path} is empty, so it has no columns.")
+    return table
 
 
 def _read_text(files: TextFiles, extension: str, options: ReadOptions) -> Source:

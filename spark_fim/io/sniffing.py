@@ -110,7 +110,9 @@ def table_start(rows: Sequence[Row], *, has_header: bool) -> int:
     for at, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
         cells = sum(map(bool, row))
         if has_header and cells >= min(max(width - 1, 2), width) and filled(row) >= width:
-            return at
+            # If this row reads like the data, the one above is a header whose last column has no name.
+            recurs = any(cell and cell in below[n : n + 1] for n, cell in enumerate(row) for below in rows[at + 1 :])
+            return at - (recurs and at > 0 and filled(rows[at - 1]) == width - 1 and len(rows[at - 1]) >= width)
         # Without a header, "1001," is a row that lacks its item, but "Sales in May," is a title.
         if not has_header and (cells > 1 or width == 1 or (len(row) > 1 and " " not in max(row))):
             return at
@@ -175,6 +177,9 @@ def _suspect_top_rows(rows: list[Row]) -> int:
     def is_numbers(row: Row) -> bool:
         return all(cell.isdecimal() for cell in row if cell)
 
+    comments = sum(row[0].startswith("#") for row in solid)
+    if 0 < comments <= min(_MAX_TITLE_ROWS, len(solid) - 2) and all(row[0].startswith("#") for row in solid[:comments]):
+        return comments
     # Words above numbers.
     words = next((at for at, row in enumerate(solid) if is_numbers(row)), len(solid))
     if 0 < words <= min(_MAX_TITLE_ROWS, len(solid) - 2) and all(map(is_numbers, solid[words:])):

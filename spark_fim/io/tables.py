@@ -76,6 +76,10 @@ def convert(table: DataFrame, options: ReadOptions, text: TextTable | None = Non
         if first not in keys:
             sample = text.column(0) if text else [row[0] for row in table.select(quote(first)).take(100)]
             keys = [first] * is_index(first, sample) + keys
+        if text and text.header:
+            keys += [
+                name for name, cell in zip(text.columns, text.header, strict=True) if not cell and name not in keys
+            ]
         return Source(from_onehot(table, keys), "a one-hot table")
     if options.items_col is None and not arrays:
         return Source(from_cells(table, keys), "one basket a row")

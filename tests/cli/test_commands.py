@@ -127,7 +127,7 @@ def test_a_job_that_fails_replaces_nothing(cli, spark, tmp_path):
         ("mine @d.txt --min-count 1 --output @d.txt", "holds the input"),
         ("mine @d.txt --min-count 1 --output @d.txt/out", "Cannot write"),
         ("mine @bad.parquet --min-count 1", "cannot read the input"),
-        ("mine @bad.jsonl --min-count 1", "cannot read the input"),
+        ("mine @bad.jsonl --min-count 1", "not valid JSON Lines"),
         ("rules @ --min-confidence 0.5", "not a spark_fim result"),
     ],
 )

@@ -102,6 +102,8 @@ def test_a_quoted_line_break_survives_the_splitting_of_a_large_file(spark, tmp_p
             [[], ["Ice cream", "Tea"], ["Tea"]],
         ),
         ("Survey\nwho;a;b\nann;1;0\nbob;1;1\n", "a.csv", {"layout": "onehot"}, [["a"], ["a", "b"]]),
+        ("a,b,\n1,0,0\n1,1,1\n0,0,2\n", "a.csv", {"layout": "onehot"}, [[], ["a"], ["a", "b"]]),
+        ("order,item\nNA,a\nUS,b\n", "a.csv", LONG, [["a"], ["b"]]),
         ("s1;a\ns1;b\ns2;a\n", "a.dat", {"basket_col": 0, "item_col": 1, "header": False}, [["a"], ["a", "b"]]),
         ("u,d,i\n1,x,a\n1,y,a\n1,x,b\n", "a.csv", {"basket_col": ["u", "d"], "item_col": "i"}, [["a"], ["a", "b"]]),
         ("order,item,stars\n1,a,4.5\n1,b,3\n2,a,10\n", "a.csv", LONG | {"where": "stars > 4"}, [["a"], ["a"]]),
@@ -150,11 +152,11 @@ def test_trouble_far_into_a_file_is_still_found(spark, tmp_path, tail, message):
 
 @pytest.mark.filterwarnings("ignore::spark_fim.FimWarning")
 def test_rows_without_a_key_are_counted_and_join_no_basket(spark, tmp_path):
-    (tmp_path / "a.csv").write_text("order,item\n1,a\n,b\n ,c\n2,\nTotal: 4 lines\n")
+    (tmp_path / "a.csv").write_text("order,item\n1,a\n,b\n ,c\nNA,d\n2,\nTotal: 4 lines\n")
     with fim.mine(fim.read_baskets(spark, tmp_path / "a.csv", **LONG), min_count=1) as result:
         assert (result.report.baskets, result.report.itemsets) == (2, 1)
     assert result.report.left_out == {
-        "rows with a missing basket key": 2,
+        "rows with a missing basket key": 3,
         "rows too short to hold the named columns": 1,
     }
 
@@ -170,6 +172,7 @@ def test_rows_without_a_key_are_counted_and_join_no_basket(spark, tmp_path):
         ("a,b,c\n1,,1\n,1,\n", {}, "layout is ambiguous"),
         ("a,b;c\nd;e,f,g;h\n", {}, "separator is ambiguous.*--sep comma or --sep semicolon"),
         ("My baskets\n\n" + BASKETS, {}, "title or header.*--no-header"),
+        ("# Exported: 2024\n" + BASKETS, {}, "title or header"),
         ("item1,item2,item3\na,b,\nb,,\n", {}, "title or header"),
         ("x,y\np,q\nr,s\n", {"basket_col": 0, "item_col": 1}, "may or may not be a header"),
         (LINES, {"basket_col": "invoice", "item_col": "item"}, "The columns are: 'order', 'item', 'qty'"),
