@@ -89,7 +89,7 @@ def item_network(rules: Table) -> Any:
             graph.add_edge(*pair, lift=max(lift, graph.get_edge_data(*pair, {"lift": 0})["lift"]))
     places = _lay_out(networkx, graph)
     ends = [end for edge in graph.edges for end in (places[edge[0]], places[edge[1]], (None, None))]
-    edges = {"type": "scatter", "mode": "lines", "line": {"color": _GREY, "width": 1}, "hoverinfo": "skip"}
+    edges: dict[str, Any] = {"type": "scatter", "mode": "lines", "line": {"color": _GREY, "width": 1}, "hoverinfo": "skip"}
 
     def partners(item: str) -> str:
         best = sorted(graph[item].items(), key=lambda pair: -pair[1]["lift"])[:8]
