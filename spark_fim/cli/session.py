@@ -110,6 +110,8 @@ def _jvm_log(*, shown: bool) -> Iterator[None]:
 
 @contextmanager
 def _cancel_on_signals(spark: SparkSession | None = None) -> Iterator[None]:
+    signalled = threading.Event()
+
     def cancel() -> None:
         with suppress(Exception):
             assert spark is not None
@@ -117,6 +119,7 @@ def _cancel_on_signals(spark: SparkSession | None = None) -> Iterator[None]:
             context.cancelAllJobs() if context else spark.interruptAll()
 
     def interrupt(*_: object) -> None:
+        signalled.set()
         # This thread's own connection to the JVM may be in the middle of a call.
         canceller = threading.Thread(target=cancel, daemon=True)
         canceller.start()
@@ -129,6 +132,10 @@ def _cancel_on_signals(spark: SparkSession | None = None) -> Iterator[None]:
     before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
+    except Exception:
+        if signalled.is_set():  # Py4J reports the call that was cut short as a network error.
+            raise KeyboardInterrupt from None
+        raise
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

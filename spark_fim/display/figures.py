@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from spark_fim.display.tables import Table, format_cell
 from spark_fim.errors import FimError
 
@@ -35,8 +37,11 @@ def _figure(title: str, *traces: Any, **layout: Any) -> Any:
     return optional("plotly.graph_objects").Figure(traces, {"title": {"text": _literal(title)}, **style, **layout})
 
 
-def _log_axis(title: str) -> dict[str, Any]:
-    return {"title": {"text": title}, "type": "log", "exponentformat": "none", "minorloglabels": "complete"}
+def _axis(title: str, values: Sequence[float]) -> dict[str, Any]:
+    """Logarithmic if the values span a power of ten, with ticks at 1, 2 and 5 while there is room."""
+    span = max(values, default=1) / min(values, default=1)
+    scale = {"type": "log", "dtick": "D2" if span < 300 else 1} if span > 10 else {}
+    return {"title": {"text": title}, "tickformat": ",~r", **scale}
 
 
 def support_curve(title: str, supports: Sequence[float], itemsets: Sequence[float]) -> Any:
@@ -48,7 +53,7 @@ def support_curve(title: str, supports: Sequence[float], itemsets: Sequence[floa
         "line": {"color": _BLUE},
         "hovertemplate": "%{y:,} itemsets at support %{x:.3g}<extra></extra>",
     }
-    return _figure(title, line, xaxis=_log_axis("minimum support"), yaxis=_log_axis("itemsets"))
+    return _figure(title, line, xaxis=_axis("minimum support", supports), yaxis=_axis("itemsets", itemsets))
 
 
 def _describe(rules: Table) -> list[str]:
@@ -77,7 +82,9 @@ def rule_scatter(rules: Table) -> Any:
         "hovertext": _describe(rules),
         "hoverinfo": "text",
     }
-    return _figure(rules.title, points, xaxis=_log_axis("support"), yaxis={"title": {"text": "confidence"}})
+    return _figure(
+        rules.title, points, xaxis=_axis("support", rules.column("support")), yaxis={"title": {"text": "confidence"}}
+    )
 
 
 def item_network(rules: Table) -> Any:
@@ -89,7 +96,12 @@ def item_network(rules: Table) -> Any:
             graph.add_edge(*pair, lift=max(lift, graph.get_edge_data(*pair, {"lift": 0})["lift"]))
     places = _lay_out(networkx, graph)
     ends = [end for edge in graph.edges for end in (places[edge[0]], places[edge[1]], (None, None))]
-    edges: dict[str, Any] = {"type": "scatter", "mode": "lines", "line": {"color": _GREY, "width": 1}, "hoverinfo": "skip"}
+    edges: dict[str, Any] = {
+        "type": "scatter",
+        "mode": "lines",
+        "line": {"color": _GREY, "width": 1},
+        "hoverinfo": "skip",
+    }
 
     def partners(item: str) -> str:
         best = sorted(graph[item].items(), key=lambda pair: -pair[1]["lift"])[:8]
@@ -116,16 +128,17 @@ def _lay_out(networkx: Any, graph: Any) -> dict[str, tuple[float, float]]:
     """Each connected part by itself, in rows. Laid out together they repel each other into specks."""
     parts = sorted(map(sorted, networkx.connected_components(graph)), key=lambda part: (-len(part), part))
     sides = [math.sqrt(len(part)) for part in parts]
-    width = 1.2 * math.sqrt(sum((side + 1) ** 2 for side in sides))
+    width = 1.4 * math.sqrt(sum((side + 1) ** 2 for side in sides))
+    for one, other, edge in graph.edges(data=True):  # Weak springs between hubs keep their labels apart.
+        edge["weight"] = min(graph.degree[one], graph.degree[other]) ** -2
     places: dict[str, tuple[float, float]] = {}
     left = top = row_height = 0.0
     for part, side in zip(parts, sides, strict=True):
         if left + side > width:
             left, top, row_height = 0.0, top - row_height, 0.0
-        centre = (left + side / 2, top - side / 2)
-        spread = networkx.spring_layout(
-            graph.subgraph(part), k=2.5 / side, iterations=200, scale=side / 2, center=centre, seed=0
-        )
-        places |= {item: (float(x), float(y)) for item, (x, y) in spread.items()}
+        spread = networkx.spring_layout(graph.subgraph(part), iterations=200, seed=0)
+        # Ranks in place of coordinates keep the shape, and give each label a line of its own.
+        ranks = np.array([spread[item] for item in part]).argsort(axis=0).argsort(axis=0) * side / len(part)
+        places |= {item: (left + x, top - y) for item, (x, y) in zip(part, ranks.tolist(), strict=True)}
         left, row_height = left + side + 1, max(row_height, side + 0.6)
     return places

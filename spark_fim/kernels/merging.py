@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, as_bytes, even_ranges, slice_rows, take_rows
+from spark_fim.kernels.baskets import Baskets, take_rows
 from spark_fim.kernels.jit import Array, helper
 from spark_fim.kernels.projection import by_length
-
-_ITEMS_AT_ONCE = 1 << 24  # Arrow copies what it hashes.
+from spark_fim.kernels.row_index import distinct_rows
 
 
 class Weighted(NamedTuple):
@@ -29,23 +28,9 @@ def unmerged(baskets: Baskets) -> Weighted:
     return Weighted(baskets, np.empty(0, np.int64))
 
 
-def distinct_rows(baskets: Baskets) -> tuple[Array, Array]:
-    """A row for each distinct basket, and how many rows equal it."""
-    codes = as_bytes(baskets).dictionary_encode().indices.to_numpy()
-    copies = np.bincount(codes)
-    example = np.empty(len(copies), np.int64)
-    example[codes] = np.arange(len(codes))
-    return example, copies
-
-
 def merge_equal(baskets: Baskets) -> Weighted:
     """A basket that occurs 5 times becomes a row of class 0 and a row of class 2."""
-    if baskets.rows == 0:
-        return unmerged(baskets)
-    ranges = list(even_ranges(baskets.offsets, _ITEMS_AT_ONCE))
-    found = [distinct_rows(slice_rows(baskets, start, stop)) for start, stop in ranges]
-    example = np.concatenate([start + rows for (start, _), (rows, _) in zip(ranges, found, strict=True)])
-    copies = np.concatenate([counts for _, counts in found])
+    example, copies = distinct_rows(baskets)
     classes = [example[(copies >> bit) & 1 == 1] for bit in range(int(copies.max(initial=0)).bit_length())]
     class_sizes = [len(rows) for rows in classes]
     if sum(class_sizes) >= 0.8 * baskets.rows:  # Too few merged to pay for the shifts.

@@ -8,6 +8,7 @@ and batches travel to the shard that they need next.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
@@ -17,7 +18,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spark_fim.engine.family import Family
-from spark_fim.engine.keys import positions_in, positions_of_numbers
 from spark_fim.engine.run import Run
 from spark_fim.engine.stage import Stage
 from spark_fim.errors import InputError
@@ -25,9 +25,10 @@ from spark_fim.kernels.baskets import Baskets, as_bytes, concatenate, narrow, ro
 from spark_fim.kernels.entries import Itemsets
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.packing import hash_bytes
+from spark_fim.kernels.row_index import index_rows
 from spark_fim.kernels.rules import Rules, Sides, join_rules, split_further, unsplit
 
-_BATCH_ITEMS = 1 << 22
+_BATCH_ITEMS = 1 << 21
 _MAX_COPIES = 32
 
 
@@ -50,18 +51,19 @@ class CountTable(NamedTuple):
     items: float  # An upper bound on its size.
 
 
+def _join(parts: Iterable[Itemsets]) -> Itemsets:
+    """Concatenate, and undo `_narrow`."""
+    sets, counts = zip(Itemsets(concatenate([]), np.empty(0, np.uint8)), *parts, strict=True)
+    return Itemsets(concatenate(sets), np.concatenate(counts).astype(np.int64))
+
+
 class _Lookup:
-    def __init__(self, parts: list[Itemsets]) -> None:
-        self.sets = concatenate([part.sets for part in parts])
-        self.counts = np.concatenate([np.empty(0, np.int64), *(part.counts.astype(np.int64) for part in parts)])
+    def __init__(self, parts: Iterable[Itemsets]) -> None:
+        self.sets, self.counts = _join(parts)
+        self._index = index_rows(self.sets)[0]
 
     def counts_of(self, sets: Baskets) -> Array:
-        if len(sets.items) == sets.rows:  # Arrow hashes the whole table each time, which single items can skip.
-            singles = np.flatnonzero(self.sets.lengths == 1)
-            items = self.sets.items[self.sets.offsets[singles]].astype(np.int64)
-            rows = np.append(singles, -1)[positions_of_numbers(sets.items.astype(np.int64), items)]
-        else:
-            rows = positions_in(as_bytes(sets), as_bytes(self.sets))
+        rows = self._index.find(sets)
         if (rows < 0).any():
             raise InputError("The result lacks the count of a subset of one of its itemsets. Mine again.")
         return self.counts[rows]
@@ -72,8 +74,8 @@ class _Generator:
     sides: Sides
     min_confidence: float
 
-    def split(self, rules: Rules, batch_items: int = _BATCH_ITEMS) -> Iterator[Batch]:
-        return (Batch(Needs.ANTECEDENT_COUNTS, each) for each in split_further(rules, self.sides, batch_items))
+    def split(self, rules: Rules) -> Iterator[Batch]:
+        return (Batch(Needs.ANTECEDENT_COUNTS, each) for each in split_further(rules, self.sides, _BATCH_ITEMS))
 
     def advance(self, table: _Lookup, batch: Batch) -> Iterator[Batch]:
         needs, rules, best = batch
@@ -91,7 +93,7 @@ class _Generator:
             yield Batch(Needs.CONSEQUENT_COUNTS, rules.take(is_confident & is_allowed), best)
             # Moving more items to the consequent can only lower the confidence.
             if rules.consequents.lengths.max(initial=0) < self.sides.max_consequent:
-                yield from self.split(rules.take(is_confident), max(_BATCH_ITEMS, len(table.sets.items)))
+                yield from self.split(rules.take(is_confident))
 
     def finish(self, table: _Lookup, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
@@ -117,7 +119,7 @@ def generate(run: Run, family: Family, table: CountTable | None, sides: Sides, m
     flow = family.itemsets.then(_first_candidates, generator)
     for _ in range(sides.max_consequent + 1):
         flow = flow.then(_route, tasks).shuffle(tasks, after=shards).then(_advance_all, generator)
-    return flow
+    return flow.then(_gathered)
 
 
 class _TablePart(NamedTuple):
@@ -171,12 +173,12 @@ def _generate_own_share(generator: _Generator, tasks: int, messages: Iterator[_T
 
 def _generate_dealt(generator: _Generator, messages: Iterator[Any]) -> Iterator[Batch]:
     table, rest = _read_table(messages)
-    own = _Lookup(list(rest))
-    yield from _generate_from(generator, table, Itemsets(own.sets, own.counts))
+    for itemsets in rest:
+        yield from _generate_from(generator, table, _join([itemsets]))
 
 
 def _generate_from(generator: _Generator, table: _Lookup, itemsets: Itemsets) -> Iterator[Batch]:
-    return generator.finish(table, generator.split(unsplit(itemsets), max(_BATCH_ITEMS, len(table.sets.items))))
+    return generator.finish(table, generator.split(unsplit(itemsets)))
 
 
 def _first_candidates(generator: _Generator, stream: Iterator[Itemsets]) -> Iterator[Batch]:
@@ -184,8 +186,25 @@ def _first_candidates(generator: _Generator, stream: Iterator[Itemsets]) -> Iter
         yield from generator.split(unsplit(itemsets))
 
 
-def _route(tasks: int, batches: Iterator[Batch]) -> Iterator[tuple[int, Batch]]:
+def _gathered(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Small batches joined. Otherwise each round would cut every piece into as many again as there are tasks."""
+    pending: dict[Needs, list[Batch]] = {}
+    sizes: Counter[Needs] = Counter()
+
+    def joined(needs: Needs) -> Batch:
+        parts, sizes[needs] = pending.pop(needs), 0
+        return Batch(needs, join_rules([part.rules for part in parts]), max(part.best_confidence for part in parts))
+
     for batch in batches:
+        pending.setdefault(batch.needs, []).append(batch)
+        sizes[batch.needs] += len(batch.rules.antecedents.items)
+        if sizes[batch.needs] >= _BATCH_ITEMS:
+            yield joined(batch.needs)
+    yield from map(joined, list(pending))
+
+
+def _route(tasks: int, batches: Iterator[Batch]) -> Iterator[tuple[int, Batch]]:
+    for batch in _gathered(batches):
         rules = batch.rules
         side = rules.consequents if batch.needs is Needs.CONSEQUENT_COUNTS else rules.antecedents
         for task, rows in list(parts_by_hash(side, tasks)) or [(0, np.empty(0, np.int64))]:
@@ -194,21 +213,5 @@ def _route(tasks: int, batches: Iterator[Batch]) -> Iterator[tuple[int, Batch]]:
 
 def _advance_all(generator: _Generator, messages: Iterator[Any]) -> Iterator[Batch]:
     table, batches = _read_table(messages)
-    pending: dict[Needs, list[Batch]] = {needs: [] for needs in Needs}
-
-    def flush(needs: Needs) -> Iterator[Batch]:
-        if parts := pending[needs]:
-            pending[needs] = []
-            best = max(part.best_confidence for part in parts)
-            yield from generator.advance(table, Batch(needs, join_rules([part.rules for part in parts]), best))
-
-    # Pieces arrive small, and each look-up hashes the whole shard.
-    sizes = dict.fromkeys(Needs, 0)
     for batch in batches:
-        pending[batch.needs].append(batch)
-        sizes[batch.needs] += len(batch.rules.antecedents.items)
-        if sizes[batch.needs] >= max(_BATCH_ITEMS, len(table.sets.items) // 2):
-            sizes[batch.needs] = 0
-            yield from flush(batch.needs)
-    for needs in Needs:
-        yield from flush(needs)
+        yield from generator.advance(table, batch._replace(rules=join_rules([batch.rules])))

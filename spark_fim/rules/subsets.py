@@ -15,7 +15,7 @@ from spark_fim.engine.stage import Stage
 from spark_fim.errors import LimitError
 from spark_fim.kernels.baskets import Baskets, Narrow, concatenate, narrow, shrink, take_rows, tiles
 from spark_fim.kernels.entries import Itemsets
-from spark_fim.kernels.merging import distinct_rows
+from spark_fim.kernels.row_index import distinct_rows
 from spark_fim.kernels.rules import Rules, Sides, split_further, unsplit
 from spark_fim.kernels.trie import from_itemsets
 from spark_fim.rules.generation import CountTable, parts_by_hash

@@ -19,8 +19,9 @@ from spark_fim.engine.run import Run
 from spark_fim.engine.storage import Storage
 from spark_fim.engine.vocabulary import Vocabulary, to_lists
 from spark_fim.errors import FimWarning, LimitError
-from spark_fim.kernels.baskets import Baskets, as_bytes, even_ranges
+from spark_fim.kernels.baskets import Baskets, even_ranges
 from spark_fim.kernels.matching import outscored_by_a_subset
+from spark_fim.kernels.row_index import index_rows
 from spark_fim.kernels.rules import Rules, join_rules
 from spark_fim.rules.criteria import Criteria
 from spark_fim.rules.generation import Batch, CountTable, generate, parts_by_hash
@@ -122,7 +123,7 @@ def _drop_redundant(stream: Iterator[Rules]) -> Iterator[tuple[_Note, Rules | No
     if parts := list(stream):
         rules = join_rules(parts)
         # Lead each antecedent with a code for its consequent, so that only rules with the same one compare.
-        leads = as_bytes(rules.consequents).dictionary_encode().indices.to_numpy()
+        leads = index_rows(rules.consequents)[1]
         offsets, items = rules.antecedents
         led = Baskets(
             offsets + np.arange(len(offsets)), np.insert(items + np.uint32(leads.max() + 1), offsets[:-1], leads)

@@ -115,10 +115,8 @@ def test_fifty_runs_return_storage_memory_to_where_it_was(classic):
     def used():
         classic.sparkContext._jvm.System.gc()  # Spark frees its own broadcast variables only once they are collected.
         time.sleep(1)
-        manager = classic.sparkContext._jsc.sc().env().memoryManager()
-        return manager.storageMemoryUsed(), sum(
-            info.memSize() + info.diskSize() for info in classic.sparkContext._jsc.sc().getRDDStorageInfo()
-        )
+        (executor,) = classic.sparkContext._jsc.sc().statusTracker().getExecutorInfos()
+        return executor.usedOnHeapStorageMemory(), len(cached_rdds(classic))
 
     table = frame(classic, D, 2)
     classic.catalog.clearCache()

@@ -7,6 +7,7 @@ from spark_fim.engine.vocabulary import encode_baskets
 from spark_fim.kernels import quest
 from spark_fim.kernels.baskets import DROPPED, ROW_WEIGHT, concatenate, narrow, recode, tiles
 from spark_fim.kernels.projection import projection_sizes, route
+from spark_fim.kernels.row_index import index_rows
 from tests.kernels.support import ITEMS, databases, to_arrays, to_rows
 
 
@@ -31,6 +32,13 @@ def test_a_task_gets_each_row_with_one_of_its_items_once(baskets, task_of, whole
             if task in map(task_of.__getitem__, row)
         ]
         assert to_rows(piece) == [tuple(row if whole_rows else row[start:]) for row, start in starts]
+
+
+@given(databases, databases)
+def test_the_row_index_finds_the_first_equal_row(rows, wanted):
+    index, firsts = index_rows(to_arrays(rows))
+    assert firsts.tolist() == [rows.index(row) for row in rows]
+    assert index.find(to_arrays(wanted)).tolist() == [rows.index(row) if row in rows else -1 for row in wanted]
 
 
 def test_projection_sizes():
