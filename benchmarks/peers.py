@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pyarrow.parquet as pq
 
-_PATIENCE_SECONDS = 300
+_PATIENCE_SECONDS = 120
 
 
 def _lists(path):
@@ -63,7 +63,7 @@ def _with_memory(peer, arguments):
 
 
 def run(peer, *arguments):
-    """Seconds, itemsets and peak MB, or None if the peer takes over five minutes or dies."""
+    """Seconds, itemsets and peak MB, or None if the peer takes over two minutes or dies."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
             return pool.apply_async(_with_memory, (peer, arguments)).get(_PATIENCE_SECONDS)

@@ -1,5 +1,6 @@
 """Lost blocks, changing sources, threads, and cleaning up."""
 
+import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -113,10 +114,11 @@ def test_two_threads_share_a_session(spark):
 @pytest.mark.slow
 def test_fifty_runs_return_storage_memory_to_where_it_was(classic):
     def used():
+        gc.collect()
         classic.sparkContext._jvm.System.gc()  # Spark frees its own broadcast variables only once they are collected.
         time.sleep(1)
-        (executor,) = classic.sparkContext._jsc.sc().statusTracker().getExecutorInfos()
-        return executor.usedOnHeapStorageMemory(), len(cached_rdds(classic))
+        memory = classic.sparkContext._jsc.sc().getExecutorMemoryStatus().values().head()
+        return memory._1() - memory._2(), len(cached_rdds(classic))
 
     table = frame(classic, D, 2)
     classic.catalog.clearCache()
