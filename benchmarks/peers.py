@@ -1,8 +1,9 @@
 """One-machine miners, each in a process of its own. Loading and converting their input is not timed."""
 
 import multiprocessing
-import resource
+import re
 import time
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -59,7 +60,9 @@ def kernel(path, min_count):
 
 
 def _with_memory(peer, arguments):
-    return *peer(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    outcome = peer(*arguments)
+    # getrusage would report the parent's peak, which a new process inherits.
+    return *outcome, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) >> 10
 
 
 def run(peer, *arguments):

@@ -63,9 +63,8 @@ class CountingAlgorithm(Algorithm):
         found = []
         for index, (part, repeated) in enumerate(slices(kept.trie, size)):
             own = np.append(np.zeros(repeated, np.int64), kept.counts[index * size : (index + 1) * size])
-            found.append(
-                Found(Entries(part.items, np.zeros(part.nodes, np.bool_), part.depths, own).narrow(), 1.0 * (own > 0))
-            )
+            entries = Entries(part.items, np.zeros(part.nodes, np.bool_), part.depths, own)
+            found.append(Found(entries.narrow(), sizes=1.0 * (own > 0)))
         return ship_family(db, found, query.selection)
 
     def family(self, db: Database, max_length: int) -> Counted:

@@ -19,7 +19,7 @@ from spark_fim.kernels.counter import count_trie
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.trie import Counted, Trie, with_ancestors
 
-_SUBSETS_PER_ITEM = 64  # Past this, hashing a block costs more than its filter could save.
+_SUBSETS_PER_ITEM = 32  # Past this, hashing a block costs more than its filter could save.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ class DHP(PCY):
             if chosen.any():
                 remaining = remaining.trimmed(level)
                 needed = with_ancestors(candidates, chosen)
-                size = self.buckets_for(db, 256 * deepest(candidates))
+                # Enough buckets to keep their mean count well under the threshold. More only miss the cache.
+                size = self.buckets_for(db, _SUBSETS_PER_ITEM * db.items / db.min_count / 2)
                 keys = random_keys(1, length + 1, db.item_count, size, seed=length)[0]
                 counts[needed], bucket_counts = _count_and_hash(remaining, candidates.take(needed), keys, size)
             return counts

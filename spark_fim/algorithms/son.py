@@ -61,15 +61,11 @@ class SON(CountingAlgorithm):
             )
         wished = self.chunks or min(db.run.workers, db.min_count // settings.target_local_count)
         chunks = min(max(wished, fewest, 1), most)
-        if self.chunks and chunks != self.chunks:
-            why = (
-                f"keep each chunk's threshold at {settings.min_local_count} or more"
-                if chunks < wished
-                else "fit memory"
-            )
-            db.run.report.notes.append(
-                f"{'Lowered' if chunks < wished else 'Raised'} chunks from {wished} to {chunks}, to {why}."
-            )
+        if self.chunks and chunks < wished:
+            why = f"to keep each chunk's threshold at {settings.min_local_count} or more"
+            db.run.report.notes.append(f"Lowered chunks from {wished} to {chunks}, {why}.")
+        elif self.chunks and chunks > wished:
+            db.run.report.notes.append(f"Raised chunks from {wished} to {chunks}, so that each fits a task.")
         db.run.report.details["chunks"] = chunks
         return chunks
 

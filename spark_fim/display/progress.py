@@ -19,10 +19,15 @@ def notebook_progress() -> Iterator[Progress | None]:
         return
     from IPython.display import display
 
-    start, line = time.perf_counter(), display({"text/plain": "spark_fim: starting"}, raw=True, display_id=True)
+    line = display({"text/plain": "spark_fim: starting"}, raw=True, display_id=True)
+    start, is_open = time.perf_counter(), True
+
+    def show(step: str) -> None:
+        if is_open:  # A result may run more passes later, in another cell.
+            line.update({"text/plain": f"spark_fim: {step} (at {time.perf_counter() - start:.0f} s)"}, raw=True)
+
     try:
-        yield lambda step: line.update(
-            {"text/plain": f"spark_fim: {step} (at {time.perf_counter() - start:.0f} s)"}, raw=True
-        )
+        yield show
     finally:
+        is_open = False
         line.update({"text/plain": ""}, raw=True)

@@ -16,6 +16,7 @@ from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, Narrow, concatenate, 
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.projection import projection_sizes, route
 
+_FEW_ROOTS = 200  # With more, repeating every projection in every task costs more than the balance gains.
 _MAX_COPIES = 64  # Tasks that may each get all the baskets.
 
 
@@ -39,9 +40,11 @@ def map_projections(db: Database, roots: Array, mine: Miner, *, whole_rows: bool
     budget = db.run.settings.task_items
     tasks = max(min(db.run.workers, len(roots)), 1)
     fits = db.load <= budget
-    if db.small_blocks or (fits and db.is_dense):
+    # Among a few dense items the first have nearly all the work, so it is split below them.
+    is_top_heavy = db.is_dense and len(roots) <= _FEW_ROOTS
+    if db.small_blocks or (fits and is_top_heavy):
         tasks = min(tasks, _MAX_COPIES)
-        if db.is_dense:  # The first few roots have nearly all the work, so it is split below them.
+        if is_top_heavy:
             assignments = [Assignment(shrink(roots), task, tasks) for task in range(tasks)]
         else:
             assignments = _assignments(_balance(db, roots, _estimate_sizes(db, whole_rows), tasks), tasks)

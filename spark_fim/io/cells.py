@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from spark_fim.errors import InputError
 from spark_fim.io.lines import Lines
+from spark_fim.kernels.baskets import offsets_of
 
 _END = "end"  # A last line that shows whether the one before it ended inside quotes.
 _PADDING = " \t\u00a0\x1a\ufeff"  # With the no-break space, DOS's end of file and a stray byte-order mark.
@@ -36,6 +37,18 @@ def trimmed(cells: pa.Array) -> pa.Array:
     cells = pc.utf8_trim(cells, _PADDING + "\n")
     is_empty = pc.equal(pc.binary_length(cells), 0)
     return pc.if_else(is_empty, None, cells) if pc.any(is_empty).as_py() else cells
+
+
+def without_blanks(lists: pa.Array, *, trim: bool = True) -> pa.Array:
+    """Lists of trimmed cells, with the empty ones gone."""
+    values = lists.flatten()
+    if not trim and pc.min(pc.binary_length(values)).as_py():
+        return lists
+    values = trimmed(values)
+    offsets = offsets_of(np.asarray(pc.list_value_length(lists).fill_null(0)))
+    if values.null_count:
+        offsets, values = offsets_of(np.asarray(values.is_valid()))[offsets], values.drop_null()
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
 
 
 def strip(cell: str) -> str:
@@ -90,3 +103,11 @@ def split_cells(sep: str, stream: Iterable[Lines]) -> Iterator[Rows]:
         yield Rows(cells, starts_file)
     if pending:
         raise _unclosed(pending[0])
+
+
+def skip_top(count: int, titles_only: bool, stream: Iterable[Rows]) -> Iterator[Rows]:
+    """Drop each file's first rows. With `titles_only`, stop at one of several cells: this file has a shorter title."""
+    for cells, starts_file in stream:
+        top = cells[: count * starts_file].to_pylist()
+        is_data = (titles_only and sum(map(bool, map(strip, row))) > 1 for row in top)
+        yield Rows(cells[next((at for at, flag in enumerate(is_data) if flag), len(top)) :], starts_file)

@@ -17,12 +17,13 @@ from spark_fim.engine.filesystem import filesystem_for
 from spark_fim.engine.session import find_column, spark_context
 from spark_fim.errors import InputError
 from spark_fim.io import sniffing
-from spark_fim.io.delimited import TextTable, read_basket_lines, read_spmf
+from spark_fim.io.basket_lines import read_basket_lines, read_spmf
 from spark_fim.io.export import escape_glob
 from spark_fim.io.lines import TextFiles
 from spark_fim.io.local_data import to_spark
 from spark_fim.io.options import SEPARATOR_NAMES, ReadOptions, option
 from spark_fim.io.tables import Source, convert
+from spark_fim.io.text_table import TextTable
 
 _TABLE_NAME = re.compile(r"(\w+|`[^`]+`)(\.(\w+|`[^`]+`)){0,2}")
 _KIND_OF_EXTENSION = {

@@ -19,6 +19,7 @@ Row = list[str]
 
 DELIMITERS = ",;\t|"
 EXCEL_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _MAX_TITLE_ROWS = 10
 _SPMF_TAG = re.compile(r"@(CONVERTED_FROM_|ITEM=|RELATION_NAME=|ATTRIBUTE=)")
 _NUMBERS = re.compile(r"[\d\s]*")
@@ -117,6 +118,25 @@ def table_start(rows: Sequence[Row], *, has_header: bool) -> int:
         if not has_header and (cells > 1 or width == 1 or (len(row) > 1 and " " not in max(row))):
             return at
     return 0
+
+
+def starts_with_header(rows: list[Row], options: ReadOptions, names: list[str]) -> bool:
+    """Names imply a header. With positions alone, the first row must show which it is."""
+    if names or options.layout == "onehot":
+        return True
+    first, *body = rows[table_start(rows, has_header=True) :]
+    for at, cell in enumerate(first):
+        below = [row[at] for row in body if at < len(row) and row[at]]
+        if cell and below and (cell in below or NUMBER.fullmatch(cell)):
+            return False
+    for at, cell in enumerate(first):
+        below = [row[at] for row in body if at < len(row) and row[at]]
+        if cell and below and all(re.search(r"\d", each) for each in below):
+            return not re.search(r"\d", cell)
+    raise InputError(
+        f"The first row ({', '.join(first)[:200]}) may or may not be a header. Give --header (header=True) or "
+        "--no-header (header=False)."
+    )
 
 
 def check_rows_are_baskets(rows: list[Row]) -> None:

@@ -16,10 +16,11 @@ from spark_fim.engine.packed import check_plain
 from spark_fim.engine.session import find_column, quote
 from spark_fim.engine.stage import Stage
 from spark_fim.errors import InputError
-from spark_fim.io.delimited import TextTable, without_blanks
+from spark_fim.io.cells import without_blanks
 from spark_fim.io.grouping import group_into_baskets
 from spark_fim.io.local_data import is_spark_frame, to_spark
 from spark_fim.io.options import LAYOUT_HELP, ReadOptions, option
+from spark_fim.io.text_table import TextTable
 from spark_fim.io.wide import from_cells, from_onehot, is_index
 
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -53,6 +55,15 @@ def test_a_notebook_shows_a_summary_with_items_as_text(marked_up):
     html = marked_up._repr_html_()
     assert "3 itemsets in 3 baskets" in html
     assert "&lt;b&gt;x&lt;/b&gt; &amp; $1$ &lt;/script&gt;, tea" in html
+
+
+def test_a_notebook_shows_each_pass_and_then_clears_the_line(spark, monkeypatch):
+    shown = []
+    line = SimpleNamespace(update=lambda data, raw: shown.append(data["text/plain"].split(" (")[0]))
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=True)))
+    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=lambda *_, **__: line))
+    fim.mine(frame(spark, D), min_count=2).unpersist()
+    assert shown == ["spark_fim: pack", "spark_fim: census", "spark_fim: search", ""]
 
 
 def test_no_item_can_drive_the_terminal():

@@ -107,6 +107,7 @@ def test_a_quoted_line_break_survives_the_splitting_of_a_large_file(spark, tmp_p
         ("s1;a\ns1;b\ns2;a\n", "a.dat", {"basket_col": 0, "item_col": 1, "header": False}, [["a"], ["a", "b"]]),
         ("u,d,i\n1,x,a\n1,y,a\n1,x,b\n", "a.csv", {"basket_col": ["u", "d"], "item_col": "i"}, [["a"], ["a", "b"]]),
         ("order,item,stars\n1,a,4.5\n1,b,3\n2,a,10\n", "a.csv", LONG | {"where": "stars > 4"}, [["a"], ["a"]]),
+        ("order,item,code\n1,a,15\n2,b,51\n", "a.csv", LONG | {"where": "code LIKE '%5'"}, [["a"]]),
         ("order,item\n1,a\nOrder,Item\n2,b\n", "a.csv", LONG, [["a"], ["b"]]),
         ('{"items": ["a", "b"]}\n{"items": ["a"]}\n', "a.jsonl", {}, [["a"], ["a", "b"]]),
         ('["a", "b"]\n\n["a"]\n', "a.txt", {}, [["a"], ["a", "b"]]),
