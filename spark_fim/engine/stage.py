@@ -106,6 +106,16 @@ class Stored:
         return _reader(frame, column, select=True)
 
 
+def map_batches(frame: DataFrame, schema: StructType, change: Callable[..., Any], *arguments: Any) -> DataFrame:
+    """`change(*arguments, batch)` on each record batch, in the task that made the frame if it is one of ours."""
+    return (Stage.behind(frame) or Stage(frame)).then(_change_batches, partial(change, *arguments)).to_frame(schema)
+
+
+def _change_batches(change: Callable[[pa.RecordBatch], pa.RecordBatch], objects: Iterator[Any]) -> Iterator[Any]:
+    """A reader's counts of what it left out pass through."""
+    return (change(each) if isinstance(each, pa.RecordBatch) else each for each in objects)
+
+
 def _binary_columns(names: Sequence[str]) -> StructType:
     return StructType([StructField(name, BinaryType()) for name in names])
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,7 +14,7 @@ from pyspark.sql.types import ArrayType, BooleanType, StringType, StructField, S
 
 from spark_fim.engine.packed import check_plain
 from spark_fim.engine.session import find_column, quote
-from spark_fim.engine.stage import Stage
+from spark_fim.engine.stage import map_batches
 from spark_fim.errors import InputError
 from spark_fim.io.cells import without_blanks
 from spark_fim.io.grouping import group_into_baskets
@@ -121,12 +121,9 @@ def _from_items_column(table: DataFrame, name: str, item_sep: str | None) -> Dat
             f"between them as {option('item_sep')}. If it is one item, name it with {option('item_col')}."
         )
     schema = StructType([*(table.schema[other] for other in others), StructField("items", ArrayType(StringType()))])
-    return (Stage.behind(table) or Stage(table)).then(_split_items, others, name, item_sep).to_frame(schema)
+    return map_batches(table, schema, _split_items, others, name, item_sep)
 
 
-def _split_items(others: list[str], name: str, item_sep: str, source: Iterator[Any]) -> Iterator[Any]:
-    for batch in source:
-        if isinstance(batch, pa.RecordBatch):
-            lists = without_blanks(pc.split_pattern(batch.column(name), item_sep))
-            batch = pa.RecordBatch.from_arrays([*(batch.column(other) for other in others), lists], [*others, "items"])
-        yield batch
+def _split_items(others: list[str], name: str, item_sep: str, batch: pa.RecordBatch) -> pa.RecordBatch:
+    lists = without_blanks(pc.split_pattern(batch.column(name), item_sep))
+    return pa.RecordBatch.from_arrays([*(batch.column(other) for other in others), lists], [*others, "items"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pyspark.sql import functions as F  # noqa: N812
 from pyspark.sql.types import ArrayType, StringType, StructField, StructType
 
 from spark_fim.engine.session import quote
-from spark_fim.engine.stage import Stage
+from spark_fim.engine.stage import map_batches
 from spark_fim.errors import InputError
 from spark_fim.io.options import option
 from spark_fim.kernels.baskets import offsets_of
@@ -43,7 +43,7 @@ def from_onehot(table: DataFrame, key_cols: Sequence[str]) -> DataFrame:
             f"The one-hot table has no item columns, only {', '.join(table.columns)}. Check {option('sep')}."
         )
     schema = StructType([*(table.schema[name] for name in key_cols), StructField("items", ArrayType(StringType()))])
-    return (Stage.behind(table) or Stage(table)).then(_onehot_batches, key_cols, flags).to_frame(schema)
+    return map_batches(table, schema, _flags_to_items, key_cols, flags, pa.array([name.strip() for name in flags]))
 
 
 def _is_set(column: pa.Array, name: str) -> Array:
@@ -57,18 +57,12 @@ def _is_set(column: pa.Array, name: str) -> Array:
     return np.array(meanings, np.bool_)[encoded.indices.to_numpy()]
 
 
-def _onehot_batches(key_cols: Sequence[str], flags: list[str], source: Iterator[Any]) -> Iterator[Any]:
-    names = pa.array([name.strip() for name in flags])
-    for batch in source:
-        if isinstance(batch, pa.RecordBatch):
-            is_set = np.array([_is_set(batch.column(name), name) for name in flags]).T
-            lists = pa.ListArray.from_arrays(
-                offsets_of(is_set.sum(axis=1)).astype(np.int32), names.take(is_set.nonzero()[1])
-            )
-            batch = pa.RecordBatch.from_arrays(
-                [*(batch.column(name) for name in key_cols), lists], [*key_cols, "items"]
-            )
-        yield batch
+def _flags_to_items(
+    key_cols: Sequence[str], flags: list[str], names: pa.Array, batch: pa.RecordBatch
+) -> pa.RecordBatch:
+    is_set = np.array([_is_set(batch.column(name), name) for name in flags]).T
+    lists = pa.ListArray.from_arrays(offsets_of(is_set.sum(axis=1)).astype(np.int32), names.take(is_set.nonzero()[1]))
+    return pa.RecordBatch.from_arrays([*(batch.column(name) for name in key_cols), lists], [*key_cols, "items"])
 
 
 def from_cells(table: DataFrame, key_cols: Sequence[str]) -> DataFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, DataType, StringType, StructField, StructType
 
 from spark_fim.engine.session import find_column, quote
-from spark_fim.engine.stage import Stage
+from spark_fim.engine.stage import Stage, map_batches
 from spark_fim.errors import InputError
 
 ITEM_COLUMNS = ("items", "antecedent", "consequent", "recommendations", "prediction", "item")
@@ -44,7 +44,7 @@ def label(
         lookup = pa.Table.from_batches(batches) if batches else pa.table({"item": [""], "name": [""]})
     codes, texts = (column.cast(pa.string()).combine_chunks() for column in lookup.columns)
     fields = [_named_field(field) if field.name in targets else field for field in table.schema]
-    return (Stage.behind(table) or Stage(table)).then(_label, codes, texts).to_frame(StructType(fields))
+    return map_batches(table, StructType(fields), _label, codes, texts)
 
 
 def with_names(table: DataFrame, names: DataFrame | None) -> DataFrame:
@@ -69,7 +69,7 @@ def _named_type(data_type: DataType) -> DataType:
     return StringType()
 
 
-def _label(codes: pa.Array, names: pa.Array, source: Iterator[object]) -> Iterator[pa.RecordBatch]:
+def _label(codes: pa.Array, names: pa.Array, batch: pa.RecordBatch) -> pa.RecordBatch:
     def named(values: pa.Array) -> pa.Array:
         if pa.types.is_list(values.type):
             offsets = pc.subtract(values.offsets, values.offsets[0])
@@ -84,6 +84,4 @@ def _label(codes: pa.Array, names: pa.Array, source: Iterator[object]) -> Iterat
     def each_named(fields: list[str], arrays: list[pa.Array]) -> list[pa.Array]:
         return [named(array) if field in ITEM_COLUMNS else array for field, array in zip(fields, arrays, strict=True)]
 
-    for batch in source:
-        if isinstance(batch, pa.RecordBatch):
-            yield pa.RecordBatch.from_arrays(each_named(batch.schema.names, batch.columns), batch.schema.names)
+    return pa.RecordBatch.from_arrays(each_named(batch.schema.names, batch.columns), batch.schema.names)

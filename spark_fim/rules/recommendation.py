@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from spark_fim.algorithms.query import as_tuple
 from spark_fim.engine.keys import plain_lists
 from spark_fim.engine.packed import Columns
 from spark_fim.engine.session import find_column, quote
-from spark_fim.engine.stage import Stage
+from spark_fim.engine.stage import Stage, map_batches
 from spark_fim.engine.vocabulary import Codebook, encode_baskets, to_lists
 from spark_fim.errors import FimWarning, InputError, LimitError, check_between, check_whole
 from spark_fim.kernels.baskets import Baskets, as_bytes, slice_rows, take_rows
@@ -116,9 +116,8 @@ def apply_rules(
     added = StructField(output_col, ArrayType(explained if explain else item_type))
     if recommender is None:
         return baskets.withColumn(output_col, F.array().cast(added.dataType))
-    source = Stage.behind(baskets) or Stage(baskets)
-    stage = source.then(_add_column, recommender, columns.items.name, columns.group_names, top_n, explain, output_col)
-    return stage.to_frame(StructType([*baskets.schema, added]))
+    arguments = recommender, columns.items.name, columns.group_names, top_n, explain, output_col
+    return map_batches(baskets, StructType([*baskets.schema, added]), _add_column, *arguments)
 
 
 def _collect_rules(rules: DataFrame, own: Columns, columns: Columns, rank_by: str) -> pa.Table | None:
@@ -183,14 +182,9 @@ def _add_column(
     top_n: int,
     explain: bool,
     name: str,
-    source: Iterator[object],
-) -> Iterator[pa.RecordBatch]:
-    for batch in source:
-        if isinstance(batch, pa.RecordBatch):
-            offsets, offers = recommender.offers_for(
-                batch.column(items_col), [batch.column(g) for g in group_by], top_n
-            )
-            added = pa.ListArray.from_arrays(
-                offsets.astype(np.int32), recommender.explained(offers) if explain else recommender.items(offers)
-            )
-            yield pa.RecordBatch.from_arrays([*batch.columns, added], [*batch.schema.names, name])
+    batch: pa.RecordBatch,
+) -> pa.RecordBatch:
+    offsets, offers = recommender.offers_for(batch.column(items_col), [batch.column(g) for g in group_by], top_n)
+    offered = recommender.explained(offers) if explain else recommender.items(offers)
+    added = pa.ListArray.from_arrays(offsets.astype(np.int32), offered)
+    return pa.RecordBatch.from_arrays([*batch.columns, added], [*batch.schema.names, name])
