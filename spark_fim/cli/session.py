@@ -16,10 +16,18 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from spark_fim.engine.session import spark_context
+from spark_fim.engine.stage import Stage
 from spark_fim.errors import FimError, InputError
 
 _GIB = 1 << 30
 _LONGEST_SOCKET_FOLDER = 60  # A Unix socket's path has about 100 bytes, and Spark adds a UUID.
+# At its own thresholds, a twentieth of these, the JVM spends a core on optimising code that only starts Spark.
+_OPTIMISE_LATER = (
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=12000",
+    "-XX:Tier4CompileThreshold=300000",
+    "-XX:Tier4BackEdgeThreshold=800000",
+)
 
 
 def under_spark_submit() -> bool:
@@ -67,7 +75,16 @@ def _start(arguments: Mapping[str, Any]) -> SparkSession:
     if "memory" in arguments:
         config["spark.driver.memory"] = arguments["memory"]
     with _jvm_log(shown=bool(arguments.get("verbose"))):
-        return builder.master(master).config(map=config | given).getOrCreate()
+        spark = builder.master(master).config(map=config | given).getOrCreate()
+    if master.startswith("local"):
+        threading.Thread(target=_start_python_workers, args=[spark], daemon=True).start()
+    return spark
+
+
+def _start_python_workers(spark: SparkSession) -> None:
+    """The first Python task takes seconds, which can pass while the JVM opens the input."""
+    with suppress(Exception):  # The command's own jobs will report whatever is wrong.
+        Stage.of(spark, [], 1).collect()
 
 
 def _local_config() -> dict[str, str]:
@@ -79,7 +96,7 @@ def _local_config() -> dict[str, str]:
     has_sockets = os.name == "posix" and len(tempfile.gettempdir()) < _LONGEST_SOCKET_FOLDER
     return {
         "spark.driver.memory": f"{max(heap >> 20, 512)}m",
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": " ".join(["-XX:+UseParallelGC", *_OPTIMISE_LATER]),
         "spark.python.daemon.module": "spark_fim.cli.daemon",
         "spark.python.unix.domain.socket.enabled": str(has_sockets).lower(),
         "spark.sql.shuffle.partitions": str(2 * cores),
