@@ -5,28 +5,26 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from pyspark.sql import DataFrame
 
 from spark_fim.algorithms import resolve
 from spark_fim.algorithms.base import Algorithm
+from spark_fim.algorithms.diagnosis import causes_and_ways_out, too_many_itemsets, why_empty
 from spark_fim.algorithms.eclat import ExplosionError
-from spark_fim.algorithms.planner import Auto
 from spark_fim.algorithms.query import DEFAULT_MAX_ITEMSETS, Query, as_tuple
 from spark_fim.algorithms.top_k import mine_top_k
 from spark_fim.display.progress import notebook_progress
 from spark_fim.engine.blocks import TOO_LONG
+from spark_fim.engine.columns import Columns
 from spark_fim.engine.database import Database
 from spark_fim.engine.family import Family
-from spark_fim.engine.packed import Columns, PackedBaskets
-from spark_fim.engine.report import Report, describe_left_out
+from spark_fim.engine.packed import PackedBaskets
+from spark_fim.engine.report import describe_left_out
 from spark_fim.engine.run import Progress, Run, with_retries
 from spark_fim.engine.settings import Settings
-from spark_fim.errors import BudgetError, FimWarning, InputError, LimitError, TooManyItemsetsError
+from spark_fim.errors import BudgetError, FimWarning, InputError
 from spark_fim.io.tables import as_basket_frame
 from spark_fim.result.result import Result
 from spark_fim.result.saving import Contents
@@ -114,7 +112,7 @@ def _mine_once(run: Run, frame: DataFrame, columns: Columns, algorithm: Algorith
     for note in describe_left_out({cause: n for cause, n in report.left_out.items() if cause != TOO_LONG}):
         warnings.warn(note, FimWarning, stacklevel=5)
     if family.total == 0:
-        report.notes.append(_why_empty(packed, query))
+        report.notes.append(why_empty(packed, query))
         warnings.warn(report.notes[-1], FimWarning, stacklevel=5)
 
     contents = Contents(family, columns, report, query.lists_all_subsets)
@@ -128,66 +126,9 @@ def _find(algorithm: Algorithm, db: Database, query: Query) -> Family:
     try:
         family = mine_top_k(algorithm, db, query) if query.top_k else algorithm.run(db, query)
     except ExplosionError as error:
-        raise _too_many(db, query, error.args[0]) from None
+        raise too_many_itemsets(db, query, error.args[0]) from None
     except BudgetError as error:
-        raise BudgetError(f"{error} {_causes_and_ways_out(db, query)}") from None
+        raise BudgetError(f"{error} {causes_and_ways_out(db, query)}") from None
     if family.total > query.max_itemsets:
-        raise _too_many(db, query, int(family.group_totals.argmax()))
+        raise too_many_itemsets(db, query, int(family.group_totals.argmax()))
     return family
-
-
-def _too_many(db: Database, query: Query, group: int) -> TooManyItemsetsError:
-    message = f"There are more than max_itemsets={query.max_itemsets:,} itemsets."
-    if query.group_by:
-        vocabulary, count = db.vocabulary, db.min_counts[group]
-        message += (
-            f" Group {vocabulary.describe_group(group)} has {vocabulary.group_sizes[group]:,} baskets and a minimum "
-            f"count of {count:,}."
-        )
-        if alike := [other for other in np.flatnonzero(db.min_counts <= count)[:6] if other != group]:
-            message += f" Counts are as low in {', '.join(map(vocabulary.describe_group, alike[:5]))}."
-        message += " min_count sets a floor for every group."
-    return TooManyItemsetsError(f"{message} {_causes_and_ways_out(db, query)}")
-
-
-def _causes_and_ways_out(db: Database, query: Query) -> str:
-    longest = db.run.report.longest_basket
-    kinds = {"all": " ask for kind='closed' or 'maximal',", "closed": " ask for kind='maximal',"}.get(query.kind, "")
-    return (
-        f"Long baskets that share many items cause this: the longest has {longest:,} items, and k shared items make "
-        f"2^k itemsets. Raise min_support or min_count, set max_length,{kinds} or drop long baskets with "
-        "max_basket_size. If you want them all, raise the limit."
-    )
-
-
-def _why_empty(packed: PackedBaskets, query: Query) -> str:
-    """Say what threshold would have found something, by looking for the one best itemset."""
-    if packed.proof.baskets == 0:
-        return "No itemsets: there are no baskets."
-    run, report = packed.run, packed.run.report
-    best = replace(query, min_support=None, min_count=None, top_k=1, kind="all", max_length=query.min_length)
-    run.report = Report()  # These passes are no part of the answer.
-    try:
-        with suppress(LimitError), warnings.catch_warnings():
-            warnings.simplefilter("ignore", FimWarning)
-            family = mine_top_k(Auto(), packed.database(best.item_filter), best)
-            if family.total == 0:
-                return "No itemsets, at any support: no basket has items that fit these options."
-            supports = family.min_counts / family.vocabulary.group_sizes * (family.group_totals > 0)
-            group = supports.argmax()
-            if family.min_counts[group] >= query.item_filter.min_counts(family.vocabulary.group_sizes)[group]:
-                return f"No itemsets: none of the frequent ones within the length limits is {query.kind}."
-            return (
-                f"No itemset reaches the threshold. The top support is {_rounded_down(supports[group])} "
-                f"(count {family.min_counts[group]:,})."
-            )
-        return "No itemset reaches the threshold. fim.profile shows what lower ones would give."
-    finally:
-        run.report = report
-
-
-def _rounded_down(support: float) -> str:
-    """Short, and low enough to find the itemset if it is typed back."""
-    digits = 3 - int(np.floor(np.log10(support)))
-    shown = round(support, digits)
-    return np.format_float_positional(shown if shown <= support else round(shown - 10**-digits, digits), trim="-")

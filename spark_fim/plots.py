@@ -19,15 +19,15 @@ from spark_fim.result.result import Result
 
 _TABLE_ROWS = 10_000
 _STEPS_PER_DECADE = 50
+_BY_LIFT = "The {shown:,} rules with the highest lift, of {total:,}"
 
 
 def plot_support(source: Result | Profile) -> Any:
     """How many itemsets each minimum support gives: counted in a result, or estimated in a profile."""
     if isinstance(source, Profile):
         known = [each for each in source.estimates if each.itemsets and not each.is_lower_bound]
-        return figures.support_curve(
-            "Itemsets to expect", [e.support for e in known], [float(e.itemsets) for e in known]
-        )
+        sizes = [float(each.itemsets) for each in known]
+        return figures.support_curve("Itemsets to expect", [each.support for each in known], sizes)
     steps = source.itemsets.groupBy(F.floor(F.log10("support") * _STEPS_PER_DECADE)).agg(F.min("support"), F.count("*"))
     supports, totals = [], [0]
     for _, support, itemsets in sorted(steps.collect(), reverse=True):
@@ -40,23 +40,19 @@ def plot_rules(rules: DataFrame, *, names: DataFrame | None = None, limit: int =
     """Rules by support, confidence and lift. Past `limit`, an even sample of them."""
     check_whole("limit", limit)
     sample = views.first_rows("", rules.orderBy(F.xxhash64("antecedent", "consequent")), names, limit)
-    return figures.rule_scatter(
-        _titled(sample, rules, "All {total:,} rules", "A sample of {shown:,} of {total:,} rules")
-    )
+    return figures.rule_scatter(_titled(sample, rules, "rules", "A sample of {shown:,} of {total:,} rules"))
 
 
 def plot_network(rules: DataFrame, *, names: DataFrame | None = None, limit: int = 60) -> Any:
     """The items of the `limit` rules with the highest lift, joined where a rule leads from one to the other."""
     check_whole("limit", limit)
-    top = views.top_rules(rules, names, limit)
-    return figures.item_network(
-        _titled(top, rules, "Items in all {total:,} rules", "Items in the {shown:,} rules with the highest lift")
-    )
+    top = _titled(views.top_rules(rules, names, limit), rules, "rules", _BY_LIFT)
+    return figures.item_network(top._replace(title=f"Items in {top.title.lower()}"))
 
 
-def _titled(table: Table, frame: DataFrame, if_all: str, if_some: str) -> Table:
+def _titled(table: Table, frame: DataFrame, noun: str, if_some: str) -> Table:
     shown, total = len(table.rows), frame.count()
-    return table._replace(title=(if_all if shown == total else if_some).format(shown=shown, total=total))
+    return table._replace(title=f"All {total:,} {noun}" if shown == total else if_some.format(shown=shown, total=total))
 
 
 def check_page(path: str | os.PathLike[str], *, overwrite: bool) -> Path:
@@ -82,14 +78,9 @@ def write_report(
 ) -> None:
     """Write one self-contained HTML page with the three plots and searchable tables."""
     file, names = check_page(path, overwrite=overwrite), result.names if names is None else names
-    top_rules = views.top_rules(rules, names, _TABLE_ROWS)
-    top_rules = _titled(
-        top_rules, rules, "All {total:,} rules", "The {shown:,} rules with the highest lift, of {total:,}"
-    )
+    top_rules = _titled(views.top_rules(rules, names, _TABLE_ROWS), rules, "rules", _BY_LIFT)
     itemsets = views.first_rows("", result.itemsets.orderBy(F.desc("freq"), "items"), names, _TABLE_ROWS)
-    itemsets = _titled(
-        itemsets, result.itemsets, "All {total:,} itemsets", "The {shown:,} most frequent itemsets, of {total:,}"
-    )
+    itemsets = _titled(itemsets, result.itemsets, "itemsets", "The {shown:,} most frequent itemsets, of {total:,}")
     drawn = [plot_support(result)]
     if top_rules.rows:
         drawn += [plot_rules(rules, names=names), plot_network(rules, names=names)]

@@ -2,45 +2,29 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
 
-from spark_fim.algorithms.query import DEFAULT_MAX_ITEMSETS, as_tuple
+from spark_fim.algorithms.estimation import Estimate, estimate_itemsets, suggest_support
+from spark_fim.algorithms.query import as_tuple
 from spark_fim.display.progress import notebook_progress
 from spark_fim.display.tables import Table, as_html, as_text
-from spark_fim.engine.census import ItemFilter, least_counts
-from spark_fim.engine.database import Database, collect_exchange
-from spark_fim.engine.packed import Columns, PackedBaskets
-from spark_fim.engine.projections import map_copies
+from spark_fim.engine.census import ItemFilter
+from spark_fim.engine.columns import Columns
+from spark_fim.engine.database import Database
+from spark_fim.engine.packed import PackedBaskets
 from spark_fim.engine.report import describe_left_out
 from spark_fim.engine.run import Progress, Run, with_retries
 from spark_fim.engine.settings import Settings
 from spark_fim.errors import check_between, check_whole
 from spark_fim.io.tables import as_basket_frame
-from spark_fim.kernels.baskets import DROPPED, Baskets, recode
-from spark_fim.kernels.merging import merge_if_dense
-from spark_fim.kernels.projection import count_items
-from spark_fim.kernels.search import search
-from spark_fim.kernels.search_state import plain_goal
 
 _LADDER = (0.99, 0.95, *(n / 10 for n in range(9, 0, -1)), *(n / 10**e for e in range(2, 6) for n in (5, 2, 1)))
-_WORK_LIMIT = 3_000_000  # Search nodes for one support: about a second.
-_FEWEST_HITS = 8  # In a sample, lower counts are mostly chance.
-_READABLE_ITEMSETS = 20_000
-
-
-class Estimate(NamedTuple):
-    support: float
-    min_count: int
-    itemsets: int
-    is_lower_bound: bool  # Counting stopped early.
 
 
 @dataclass(frozen=True)
@@ -131,66 +115,18 @@ def _describe(sizes: Counter[int], db: Database, ladder: list[float], *, every_c
     mean = round(float(np.average(lengths, weights=totals)), 2)
     fence = max(upper + 3 * (upper - lower), 2 * p99)  # Tukey's far fence, which alone flags too much of a long tail.
     top = np.arange(db.item_count)[::-1][:10]
-    fraction = 1.0 if db.small_blocks else min(db.run.settings.small_items / max(db.items, 1), 1.0)
-    estimates = _estimate(db, ladder, fraction, fewest=1 if every_count else 2 if fraction == 1 else _FEWEST_HITS)
+    top_items = zip(db.vocabulary.values.take(top).to_pylist(), db.vocabulary.counts[top].tolist(), strict=True)
+    fraction = db.fraction_holding(db.run.settings.small_items)
+    estimates = estimate_itemsets(db, ladder, fraction, every_count=every_count)
     return Profile(
         baskets=db.baskets,
         distinct_items=db.run.report.distinct_items,
         sizes={"min": int(lengths[0]), "median": median, "mean": mean, "p99": p99, "max": int(lengths[-1])},
-        top_items=list(
-            zip(db.vocabulary.values.take(top).to_pylist(), db.vocabulary.counts[top].tolist(), strict=True)
-        ),
+        top_items=list(top_items),
         outlier_size=fence,
         outliers=int(totals[lengths > fence].sum()),
         estimates=estimates,
         sampled=fraction < 1,
-        suggested_support=_suggest(estimates, db.baskets),
+        suggested_support=suggest_support(estimates, db.baskets),
         left_out=db.run.report.left_out,
     )
-
-
-def _estimate(db: Database, ladder: list[float], fraction: float, fewest: int) -> list[Estimate]:
-    counts = {max(int(least_counts(s, np.array([db.baskets]))[0]), 1): s for s in reversed(ladder)}
-    levels = [(s, count) for count, s in sorted(counts.items(), reverse=True) if math.ceil(count * fraction) >= fewest]
-    if not levels or db.baskets == 0:
-        return []
-    tasks = min(db.run.workers, 4)
-    with db.run.step("estimate itemsets"):
-        work = partial(_count_levels, db.item_count, fraction)
-        stage = map_copies(db.sample(fraction, 0, db.min_counts), work, [levels[at::tasks] for at in range(tasks)])
-        estimates = sorted(collect_exchange(stage)[0], reverse=True)
-    exploded = next((at for at, estimate in enumerate(estimates) if _has_exploded(estimate)), len(estimates))
-    return estimates[: exploded + 1]
-
-
-def _has_exploded(estimate: Estimate) -> bool:
-    return estimate.is_lower_bound or estimate.itemsets > DEFAULT_MAX_ITEMSETS
-
-
-def _count_levels(
-    item_count: int, fraction: float, baskets: Baskets, levels: list[tuple[float, int]]
-) -> Iterator[Estimate]:
-    """Perfect extensions give the size of a family without listing it."""
-    item_counts = count_items(baskets, item_count)
-    for support, min_count in levels:
-        threshold = math.ceil(min_count * fraction)
-        is_frequent = item_counts >= threshold
-        size = int(is_frequent.sum())
-        data = merge_if_dense(recode(baskets, np.where(is_frequent, np.cumsum(is_frequent) - 1, DROPPED)), size)
-        itemsets = work = 0.0
-        for found in search(data, plain_goal(size, threshold), np.arange(size)):
-            itemsets, work = itemsets + found.sizes.sum(), work + len(found.sizes)
-            if work > _WORK_LIMIT:
-                break
-        estimate = Estimate(support, min_count, int(min(itemsets, 1e300)), bool(work > _WORK_LIMIT or itemsets > 1e300))
-        yield estimate
-        if _has_exploded(estimate):
-            return
-
-
-def _suggest(estimates: list[Estimate], baskets: int) -> float:
-    """The lowest support whose answer one can still browse, and whose counts are more than chance."""
-    readable = [each for each in estimates if each.itemsets <= _READABLE_ITEMSETS and not each.is_lower_bound]
-    solid = [each for each in readable if each.min_count >= min(10, baskets // 10) and each.itemsets]
-    found_some = [each for each in readable if each.itemsets][:1]
-    return (solid or found_some or readable or [Estimate(1.0, baskets, 0, False)])[-1].support

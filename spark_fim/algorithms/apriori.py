@@ -10,7 +10,8 @@ import numpy as np
 from spark_fim.algorithms.base import CountingAlgorithm
 from spark_fim.algorithms.levelwise import count_in_one_pass, grow_on_cluster
 from spark_fim.engine import counting
-from spark_fim.engine.database import Database, Reading
+from spark_fim.engine.database import Database
+from spark_fim.engine.view import Reading
 from spark_fim.errors import check_choice
 from spark_fim.kernels import hash_tree
 from spark_fim.kernels.jit import Array

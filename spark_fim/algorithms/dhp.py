@@ -11,7 +11,8 @@ import numpy as np
 from spark_fim.algorithms.levelwise import deepest, grow_on_cluster
 from spark_fim.algorithms.pcy import PCY, bucket_cap, new_tables
 from spark_fim.engine import counting
-from spark_fim.engine.database import Database, Reading
+from spark_fim.engine.database import Database
+from spark_fim.engine.view import Reading
 from spark_fim.kernels.baskets import Baskets, count_sizes
 from spark_fim.kernels.buckets import hash_subsets, open_sieve, random_keys
 from spark_fim.kernels.candidates import sum_along_paths

@@ -51,7 +51,7 @@ def collect_trie(db: Database, max_length: int, name: str) -> tuple[Counted, int
     """Every frequent set of `db`, on the driver, and the number of baskets that `db` holds."""
     budget = db.run.settings.max_candidates
     with db.run.step(name, db.item_count) as record:
-        search_all = _Search(Query(min_count=1, max_length=max_length, max_itemsets=budget), record, use_wanted=False)
+        search_all = _Search(Query(min_count=1, max_length=max_length, max_itemsets=budget), record)
         try:
             found, baskets = collect_exchange(search_all.stage(db))
         except ExplosionError:
@@ -63,17 +63,16 @@ def collect_trie(db: Database, max_length: int, name: str) -> tuple[Counted, int
 class _Search:
     query: Query
     record: Pass
-    use_wanted: bool = True
     splits: int = 0
 
     def stage(self, db: Database) -> Stage:
         query, groups = self.query, db.vocabulary.groups.astype(np.int64)
-        needs_wanted = self.use_wanted and db.view.wanted is not None
+        wanted = db.view.wanted if query.containing else None
         goal = Goal(
             db.min_counts[groups],
             groups,
-            db.view.wanted if needs_wanted else np.zeros(db.item_count, np.bool_),  # type: ignore[arg-type]
-            needs_wanted,
+            np.zeros(db.item_count, np.bool_) if wanted is None else wanted,
+            wanted is not None,
             KINDS.index(query.kind),
             int(query.min_length),
             query.longest,
@@ -126,10 +125,9 @@ def _mine(
     query: Query, goal: Goal, prefix: tuple[int, ...], baskets: Baskets, assignment: Assignment
 ) -> Iterator[Found]:
     data = merge_if_dense(baskets, len(goal.groups))
+    own_goal = goal._replace(share=assignment.share, shares=assignment.shares)
     total = 0.0
-    for entries, sizes in search(
-        data, goal._replace(share=assignment.share, shares=assignment.shares), assignment.roots
-    ):
+    for entries, sizes in search(data, own_goal, assignment.roots):
         # Under top-k a large family may yet be dropped as the bar rises, so only the work is limited here.
         total += np.count_nonzero(sizes) if query.top_k else sizes.sum()
         if total > query.max_itemsets or query.proves_explosion(int(entries.depths.max()) + len(prefix)):

@@ -14,7 +14,8 @@ import numpy as np
 from spark_fim.algorithms.base import CountingAlgorithm
 from spark_fim.algorithms.levelwise import grow_on_cluster
 from spark_fim.engine import counting
-from spark_fim.engine.database import Database, Reading
+from spark_fim.engine.database import Database
+from spark_fim.engine.view import Reading
 from spark_fim.errors import InputError, check_whole
 from spark_fim.kernels.buckets import Sieve, hash_subsets, open_sieve, random_keys
 from spark_fim.kernels.jit import Array

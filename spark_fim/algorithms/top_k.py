@@ -30,7 +30,7 @@ def mine_top_k(algorithm: Algorithm, db: Database, query: Query) -> Family:
 
 def _guess_thresholds(db: Database, query: Query) -> Array:
     """For each group, a count that the k-th itemset very likely reaches."""
-    fraction = 1.0 if db.small_blocks else min(db.run.settings.small_items / 4 / max(db.items, 1), 1.0)
+    fraction = db.fraction_holding(db.run.settings.small_items / 4)
     # A sample's count of 1 says nothing, and would list every subset of its baskets.
     floors = db.min_counts if fraction == 1 else np.maximum(db.min_counts * fraction, 2).astype(np.int64)
     counts = Eclat().run(db.sample(fraction, 0, floors), query).min_counts

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from spark_fim.cli.flags import SWITCH, Parser
+from spark_fim.cli.parser import SWITCH, Parser
 from spark_fim.errors import InputError
 
 if sys.version_info >= (3, 11):

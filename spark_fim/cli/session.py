@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import signal
 import sys
 import tempfile
 import threading
@@ -15,7 +14,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from spark_fim.engine.session import spark_context
+from spark_fim.cli.signals import cancel_on_signals
 from spark_fim.engine.stage import Stage
 from spark_fim.errors import FimError, InputError
 
@@ -40,10 +39,10 @@ def open_session(arguments: Mapping[str, Any]) -> Iterator[SparkSession]:
     if running := SparkSession.getActiveSession():
         yield running
         return
-    with _cancel_on_signals():
+    with cancel_on_signals():
         spark = _start(arguments)
     try:
-        with _cancel_on_signals(spark):
+        with cancel_on_signals(spark):
             yield spark
     finally:
         with suppress(Exception):  # A JVM that has died must not hide why.
@@ -123,36 +122,3 @@ def _jvm_log(*, shown: bool) -> Iterator[None]:
         finally:
             os.dup2(own, 2)
             os.close(own)
-
-
-@contextmanager
-def _cancel_on_signals(spark: SparkSession | None = None) -> Iterator[None]:
-    signalled = threading.Event()
-
-    def cancel() -> None:
-        with suppress(Exception):
-            assert spark is not None
-            context = spark_context(spark)
-            context.cancelAllJobs() if context else spark.interruptAll()
-
-    def interrupt(*_: object) -> None:
-        signalled.set()
-        # This thread's own connection to the JVM may be in the middle of a call.
-        canceller = threading.Thread(target=cancel, daemon=True)
-        canceller.start()
-        canceller.join(10)
-        raise KeyboardInterrupt
-
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    except Exception:
-        if signalled.is_set():  # Py4J reports the call that was cut short as a network error.
-            raise KeyboardInterrupt from None
-        raise
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -9,17 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark import TaskContext
 
+from spark_fim.engine.batches import gather_batches, only_batches
 from spark_fim.engine.settings import Settings
-from spark_fim.engine.vocabulary import Codebook, Vocabulary, encode_baskets
+from spark_fim.engine.vocabulary import Codebook, Vocabulary, encode_table
 from spark_fim.errors import SourceChangedError
 from spark_fim.kernels.baskets import Narrow, count_sizes, narrow, shrink
+from spark_fim.kernels.jit import Array
 
 COLUMNS = ("summary", "vocabulary", "block")
 TOO_LONG = "baskets over max_basket_size"
 _PREVIEWED_PARTITIONS = 8
+_ITEMS_PER_CODE = 12  # An entry of a vocabulary takes the bytes of about this many packed items.
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,15 @@ class Proof:
     baskets: int = 0
     checksum: int = 0  # The wrapping sum of each basket's hash.
     layout: int = field(default=0, compare=False)  # The same, but sensitive to each basket's place in its block.
+
+    @classmethod
+    def of(cls, basket_hashes: Array) -> Proof:
+        places = np.arange(1, 2 * len(basket_hashes), 2, dtype=np.uint64)
+        return cls(len(basket_hashes), int(basket_hashes.sum()), int((basket_hashes * places).sum()))
+
+    @classmethod
+    def total(cls, proofs: Iterable[Proof]) -> Proof:
+        return sum(proofs, cls())
 
     def __add__(self, other: Proof) -> Proof:
         checksum, layout = (self.checksum + other.checksum) % 2**64, (self.layout + other.layout) % 2**64
@@ -56,24 +67,9 @@ class Summary(NamedTuple):
     sizes: Counter[int]  # How many baskets have each size.
     codes: int
     left_out: Counter[str]
-    preview: tuple[Vocabulary, Block] | None  # For small data, which saves a second job to fetch them.
-
-
-def gather_batches(batches: Iterable[pa.RecordBatch], items_col: str, size: int) -> Iterator[pa.Table]:
-    """Tables of about `size` items and rows together."""
-    pending, filled = [], 0
-    for batch in batches:
-        weights = np.asarray(pc.list_value_length(batch.column(items_col)).fill_null(0)) + 1
-        while len(weights):
-            totals = np.cumsum(weights)
-            rows = min(int(np.searchsorted(totals, size - filled)) + 1, len(weights))
-            pending.append(batch.slice(0, rows))
-            filled, batch, weights = filled + int(totals[rows - 1]), batch.slice(rows), weights[rows:]
-            if filled >= size:
-                yield pa.Table.from_batches(pending)
-                pending, filled = [], 0
-    if pending:
-        yield pa.Table.from_batches(pending)
+    # Where they are small, these come along, which saves a job to fetch each.
+    vocabulary: Vocabulary | None = None
+    block: Block | None = None
 
 
 def pack(
@@ -81,34 +77,29 @@ def pack(
 ) -> Iterator[tuple[Summary, tuple[Proof, Vocabulary] | None, Block | None]]:
     """The source yields record batches and, from a reader, counts of what it left out."""
     partition = TaskContext.get().partitionId()  # type: ignore[union-attr]
+    # A task cannot know the size of the whole, so the first few each get a shrinking share of the driver's room.
+    item_room = code_room = settings.small_items // (partition + 1) if partition < _PREVIEWED_PARTITIONS else 0
     left_out: Counter[str] = Counter()
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        for each in source:
-            if isinstance(each, Counter):
-                left_out.update(each)
-            else:
-                lists = each.column(items_col)
-                yield each.filter(lists.is_valid()) if lists.null_count else each
-
-    preview_room = settings.small_items // (partition + 1) if partition < _PREVIEWED_PARTITIONS else 0
-    for table in gather_batches(batches(), items_col, settings.block_items):
-        encoded = encode_baskets(table[items_col], [table[name] for name in group_by])
+    batches = (_without_null_baskets(batch, items_col) for batch in only_batches(source, left_out))
+    for table in gather_batches(batches, settings.block_items, items_col):
+        encoded = encode_table(table, items_col, group_by)
         if max_basket_size is not None and (too_long := encoded.baskets.lengths > max_basket_size).any():
             left_out[TOO_LONG] += int(too_long.sum())
-            table = table.filter(~too_long)
-            encoded = encode_baskets(table[items_col], [table[name] for name in group_by])
+            encoded = encode_table(table.filter(~too_long), items_col, group_by)
         vocabulary, baskets, hashes = encoded
         vocabulary = vocabulary._replace(counts=shrink(vocabulary.counts))
-        places = np.arange(1, 2 * len(hashes), 2, dtype=np.uint64)
-        proof = Proof(baskets.rows, int(hashes.sum()), int((hashes * places).sum()))
-        block = Block(proof, vocabulary.codebook, narrow(baskets))
-        preview_room -= len(baskets.items) + baskets.rows + 1
-        preview = (vocabulary, block) if preview_room >= 0 else None
-        yield (
-            Summary(proof, partition, count_sizes(baskets), vocabulary.size, Counter(), preview),
-            (proof, vocabulary),
-            block,
-        )
+        block = Block(Proof.of(hashes), vocabulary.codebook, narrow(baskets))
+
+        summary = Summary(block.proof, partition, count_sizes(baskets), vocabulary.size, Counter())
+        item_room -= len(baskets.items) + baskets.rows + 1
+        code_room -= _ITEMS_PER_CODE * vocabulary.size + 1
+        if code_room >= 0:
+            summary = summary._replace(vocabulary=vocabulary, block=block if item_room >= 0 else None)
+        yield summary, (block.proof, vocabulary), block
     if left_out:
-        yield Summary(Proof(), partition, Counter(), 0, left_out, None), None, None
+        yield Summary(Proof(), partition, Counter(), 0, left_out), None, None
+
+
+def _without_null_baskets(batch: pa.RecordBatch, items_col: str) -> pa.RecordBatch:
+    lists = batch.column(items_col)
+    return batch.filter(lists.is_valid()) if lists.null_count else batch

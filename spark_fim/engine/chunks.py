@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from spark_fim.engine.database import Database, Reading, collect_exchange, draw_lots
+from spark_fim.engine.database import Database, collect_exchange
+from spark_fim.engine.view import Reading, draw_lots
 from spark_fim.kernels.baskets import Baskets, Narrow, concatenate, narrow, rows_by_part, take_rows
 
 

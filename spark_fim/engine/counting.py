@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_fim.engine.database import Database, Reading, collect_exchange
+from spark_fim.engine.database import Database, collect_exchange
 from spark_fim.engine.report import Pass
+from spark_fim.engine.view import Reading
 from spark_fim.kernels import pairs
 from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, concatenate, shrink
 from spark_fim.kernels.buckets import Sieve, open_sieve

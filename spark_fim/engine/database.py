@@ -12,68 +12,13 @@ import numpy as np
 from spark_fim.engine.blocks import Block, Proof
 from spark_fim.engine.run import Run
 from spark_fim.engine.stage import Stage
-from spark_fim.engine.vocabulary import Codebook, Vocabulary
+from spark_fim.engine.view import Reading, View
+from spark_fim.engine.vocabulary import Vocabulary
 from spark_fim.kernels import counter
-from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, keep_items, narrow, recode, sum_rows, take_rows
+from spark_fim.kernels.baskets import ROW_WEIGHT, narrow
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.merging import is_dense
 from spark_fim.kernels.trie import Trie
-
-
-class View(NamedTuple):
-    """How a task turns a block into baskets of ranked items."""
-
-    codebook: Codebook
-    wanted: Array | None = None  # A basket with none of these items is emptied.
-    given: tuple[int, ...] = ()  # Only baskets with all these items, which are then left out.
-    lots: tuple[float, float, int] | None = None  # Only baskets whose lot is in [low, high), under a seed.
-
-    def read(self, block: Block) -> Baskets:
-        baskets = block.baskets.widen()
-        if block.codebook is None:
-            return baskets
-        if self.lots:
-            low, high, seed = self.lots
-            lots = draw_lots(block, seed)
-            baskets = take_rows(baskets, np.flatnonzero((low <= lots) & (lots < high)))
-        baskets = recode(baskets, block.codebook.codes_in(self.codebook))
-        if self.wanted is not None:
-            baskets = keep_items(baskets, np.repeat(sum_rows(baskets, self.wanted[baskets.items]) > 0, baskets.lengths))
-        for item in self.given:
-            baskets = take_rows(baskets, sum_rows(baskets, baskets.items == item) > 0)
-            baskets = keep_items(baskets, baskets.items != item)
-        return baskets
-
-
-def draw_lots(block: Block, seed: int) -> Array:
-    """A number in [0, 1) for each basket, evenly spaced but in random order.
-
-    It depends on the basket's place, not its content (equal baskets would cluster), and not on the block's
-    number, which may change when Spark recomputes.
-    """
-    random = np.random.default_rng([seed, block.proof.layout])
-    rows = len(block.baskets.lengths)
-    return np.minimum((random.permutation(rows) + random.random()) / max(rows, 1), np.nextafter(1.0, 0.0))
-
-
-class Reading:
-    """One task's baskets, a block at a time."""
-
-    def __init__(self, view: View, blocks: Iterable[Block]) -> None:
-        self.item_count = len(view.codebook.items)
-        self.proof = Proof()
-        self.rows = 0
-        self._view, self._blocks = view, iter(blocks)
-
-    def with_blocks(self) -> Iterator[tuple[Block, Baskets]]:
-        for block in self._blocks:
-            baskets = self._view.read(block)
-            self.proof += block.proof
-            self.rows += baskets.rows
-            yield block, baskets
-
-    def __iter__(self) -> Iterator[Baskets]:
-        return (baskets for _, baskets in self.with_blocks())
 
 
 class Receipt(NamedTuple):
@@ -132,6 +77,10 @@ class Database:
         view = View(vocabulary.codebook, None if self.view.wanted is None else self.view.wanted[kept])
         return replace(self, vocabulary=vocabulary, min_counts=min_counts, view=view)
 
+    def fraction_holding(self, items: float) -> float:
+        """The share of the baskets that holds about this many items. Small data is taken whole."""
+        return 1.0 if self.small_blocks else min(items / max(self.items, 1), 1.0)
+
     def sample(self, fraction: float, seed: int, min_counts: Array) -> Database:
         """A uniform sample with the same ranks, to be mined at its own thresholds."""
         view = self.view if fraction >= 1 else self.view._replace(lots=(0.0, fraction, seed))
@@ -153,7 +102,7 @@ class Database:
     def gather(self, task: Callable[[Reading], Iterable[Any]]) -> tuple[list[Any], int]:
         """Run `task` on each partition. Returns all that it yields, and the number of baskets read."""
         outputs, receipts = split_receipts(self.blocks().then(_scan, self.view, task).collect())
-        sum((receipt.proof for receipt in receipts), Proof()).check(self.proof, same_layout=self.fixed_layout)
+        Proof.total(receipt.proof for receipt in receipts).check(self.proof, same_layout=self.fixed_layout)
         return outputs, sum(receipt.rows for receipt in receipts)
 
     def exchange(
@@ -208,7 +157,7 @@ def _receive(
     expected: Proof, same_layout: bool, receive: Callable[[int, list[Any]], Iterable[Any]], messages: Iterator[Any]
 ) -> Iterator[Any]:
     pieces, receipts = split_receipts(messages)
-    proof = sum((receipt.proof for receipt in receipts), Proof())
+    proof = Proof.total(receipt.proof for receipt in receipts)
     proof.check(expected, same_layout=same_layout)
     (task,) = {receipt.task for receipt in receipts}
     assert task is not None

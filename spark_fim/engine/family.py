@@ -12,8 +12,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import DoubleType, LongType, StructField, StructType
 
+from spark_fim.engine.columns import Columns
 from spark_fim.engine.database import Database
-from spark_fim.engine.packed import Columns
 from spark_fim.engine.stage import Stage
 from spark_fim.engine.vocabulary import Vocabulary, to_lists
 from spark_fim.kernels.baskets import count_sizes, shrink

@@ -5,72 +5,23 @@ from __future__ import annotations
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import to_arrow_type
-from pyspark.sql.types import ArrayType, AtomicType, StructField
 
 from spark_fim.engine import blocks, census
 from spark_fim.engine.blocks import Block, Proof, Summary
 from spark_fim.engine.census import Census, ItemFilter
-from spark_fim.engine.database import Database, View
+from spark_fim.engine.columns import Columns, quote
+from spark_fim.engine.database import Database
 from spark_fim.engine.run import Run
-from spark_fim.engine.session import TASKS_PER_CORE, few_partitions, find_column, quote
+from spark_fim.engine.session import TASKS_PER_CORE, few_partitions
 from spark_fim.engine.stage import Stage
-from spark_fim.engine.vocabulary import Vocabulary, encode_baskets
-from spark_fim.errors import FimWarning, InputError
+from spark_fim.engine.view import View
+from spark_fim.engine.vocabulary import Vocabulary
+from spark_fim.errors import FimWarning
 
 _CENSUS_WEIGHT = 4  # An entry of a vocabulary takes about the memory of this many plain counts.
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns of a basket table that mining reads."""
-
-    items: StructField
-    groups: tuple[StructField, ...] = ()
-
-    @classmethod
-    def of(cls, frame: DataFrame, items_col: str, group_by: Sequence[str] = (), option: str = "items_col") -> Columns:
-        schema = frame.schema
-        items = schema[find_column(schema.names, items_col, option)]
-        if not isinstance(items.dataType, ArrayType):
-            raise InputError(
-                f"Column {items.name!r} is {items.dataType.simpleString()}, but baskets must be arrays. For one "
-                "item a row, use fim.to_baskets; for delimited text, use fim.read_baskets or Spark's split."
-            )
-        groups = tuple(
-            schema[name] for name in dict.fromkeys(find_column(schema.names, g, "group_by") for g in group_by)
-        )
-        for field in (StructField(items.name, items.dataType.elementType), *groups):
-            check_plain(field)
-        return cls(items, groups)
-
-    @property
-    def item_type(self) -> AtomicType:
-        return self.items.dataType.elementType  # type: ignore[attr-defined]
-
-    @property
-    def group_names(self) -> list[str]:
-        return [field.name for field in self.groups]
-
-    def list_field(self, name: str) -> StructField:
-        return StructField(name, ArrayType(self.item_type, containsNull=False), nullable=False)
-
-    def empty_vocabulary(self) -> Vocabulary:
-        lists, *groups = (pa.array([], to_arrow_type(field.dataType)) for field in (self.items, *self.groups))
-        return encode_baskets(lists, groups).vocabulary
-
-
-def check_plain(field: StructField) -> None:
-    if not isinstance(field.dataType, AtomicType) or field.dataType.typeName() == "variant":
-        raise InputError(
-            f"Column {field.name!r} holds {field.dataType.simpleString()} values. Items and keys must be plain: "
-            "strings, numbers, dates or bytes. Convert them first, with cast, concat_ws or to_json."
-        )
 
 
 class PackedBaskets:
@@ -84,11 +35,10 @@ class PackedBaskets:
             self._stored = packing.store(run.scratch, blocks.COLUMNS)
             summaries: list[Summary] = self._stored.collect("summary")
         self._summaries = [summary for summary in summaries if not summary.left_out]
-        self.proof = sum((summary.proof for summary in summaries), Proof())
+        self.proof = Proof.total(summary.proof for summary in summaries)
         self.sizes: Counter[int] = sum((summary.sizes for summary in summaries), Counter())
         self.items = sum(size * baskets for size, baskets in self.sizes.items())
         self._codes = sum(summary.codes for summary in summaries)
-        self._previews = [summary.preview for summary in self._summaries if summary.preview]
         run.input_partitions = len({summary.partition for summary in summaries})
         run.report.baskets, run.report.blocks = self.proof.baskets, len(self._summaries)
         run.report.longest_basket = max(self.sizes, default=0)
@@ -125,10 +75,11 @@ class PackedBaskets:
         return self._stored.read("block", most if self.run.input_partitions > most else None)
 
     def _small_blocks(self) -> list[Block]:
-        if len(self._previews) == len(self._summaries):
-            return [block for _, block in self._previews]
+        previewed = [summary.block for summary in self._summaries if summary.block]
+        if len(previewed) == len(self._summaries):
+            return previewed
         fetched = self._stored.collect("block")
-        sum((block.proof for block in fetched), Proof()).check(self.proof)
+        Proof.total(block.proof for block in fetched).check(self.proof)
         return fetched
 
     @property
@@ -141,15 +92,14 @@ class PackedBaskets:
             tasks = max(self.run.workers, math.ceil(self._codes * _CENSUS_WEIGHT / self.run.settings.reducer_counts))
             pieces = self._stored.read("vocabulary").then(_split, tasks).shuffle(tasks)
             return census.join_ranges(pieces.then(_reduce, item_filter, limit, self.proof).collect(), limit)
-        if len(self._previews) == len(self._summaries):
-            parts = [vocabulary for vocabulary, _ in self._previews]
-        else:
+        parts = [summary.vocabulary for summary in self._summaries if summary.vocabulary]
+        if len(parts) < len(self._summaries):
             parts = _verified(self._stored.collect("vocabulary"), self.proof)
         return census.sum_vocabularies(item_filter, limit, parts or [self.columns.empty_vocabulary()])
 
 
 def _verified(parts: list[tuple[Proof, Vocabulary]], expected: Proof) -> list[Vocabulary]:
-    sum((proof for proof, _ in parts), Proof()).check(expected)
+    Proof.total(proof for proof, _ in parts).check(expected)
     return [vocabulary for _, vocabulary in parts]
 
 

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spark_fim.engine.counting import sum_arrays
-from spark_fim.engine.database import Database, Reading
+from spark_fim.engine.database import Database
 from spark_fim.engine.stage import Stage
+from spark_fim.engine.view import Reading
 from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, Narrow, concatenate, from_lengths, narrow, shrink
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.projection import projection_sizes, route

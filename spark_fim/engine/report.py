@@ -62,9 +62,8 @@ class Report:
         return cls(**own, details={name: value for name, value in plain.items() if name not in own})
 
     def headline(self) -> str:
-        found = f"{self.itemsets:,} {'' if self.kind == 'all' else self.kind + ' '}itemsets" + (
-            "" if self.exact else " (APPROXIMATE, from a sample)"
-        )
+        noun = "itemsets" if self.kind == "all" else f"{self.kind} itemsets"
+        found = f"{self.itemsets:,} {noun}" + ("" if self.exact else " (APPROXIMATE, from a sample)")
         where = f"{self.baskets:,} baskets" + (f" of {self.groups:,} groups" if self.groups > 1 else "")
         bar = f"{'lowest ' if self.groups > 1 else ''}minimum count {self.min_count:,}"
         return f"{found} in {where}, {bar}, by {self.algorithm} in {self.seconds:.1f} s"

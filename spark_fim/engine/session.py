@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
-
-from spark_fim.errors import InputError
 
 TASKS_PER_CORE = 4
 
@@ -66,20 +63,8 @@ def input_files(frame: DataFrame) -> list[str]:
     return files or frame.inputFiles()
 
 
-def quote(column: str) -> str:
-    """A column name as Spark's parser must get it, so that dots, spaces and backticks stay text."""
-    return "`" + column.replace("`", "``") + "`"
-
-
-def find_column(columns: Sequence[str], wanted: str | int, option: str) -> str:
-    """The column at a position or with a name. Letter case and spaces around a name do not matter."""
-    matches = [name for name in columns if name == wanted]
-    if not matches and isinstance(wanted, str):
-        matches = [name for name in columns if name.strip().casefold() == wanted.strip().casefold()]
-    if not matches and str(wanted).isdecimal() and int(wanted) < len(columns):
-        matches = [columns[int(wanted)]]
-    if len(matches) == 1:
-        return matches[0]
-    problem = "matches several columns" if matches else "is not a column"
-    shown = ", ".join(map(repr, columns[:40])) + (" ..." if len(columns) > 40 else "")
-    raise InputError(f"{option}={wanted!r} {problem}. The columns are: {shown}.")
+def limits_batches_by_rows_only(spark: SparkSession) -> bool:
+    """Spark 3 has no limit on the bytes in an Arrow batch."""
+    if "_spark_fim_version" not in vars(spark):  # Asking costs a round trip.
+        vars(spark)["_spark_fim_version"] = spark.version
+    return vars(spark)["_spark_fim_version"].startswith("3.")

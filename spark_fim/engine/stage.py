@@ -8,12 +8,7 @@ Pass module-level functions, which are pickled by name. A closure would carry a 
 
 from __future__ import annotations
 
-import gc
-import pickle
-import sys
 import uuid
-import zipimport
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial, reduce
@@ -24,13 +19,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import BinaryType, IntegerType, StructField, StructType
 
-from spark_fim.engine.keys import plain_lists
-from spark_fim.engine.report import describe_left_out
-from spark_fim.engine.run import logger
+from spark_fim.engine.session import limits_batches_by_rows_only
 from spark_fim.engine.storage import Storage
-from spark_fim.errors import FimError
-
-Step = Callable[[Iterator[Any]], Iterable[Any]]
+from spark_fim.engine.tasks import Step, load, read_rows, write_batches, write_keyed, write_rows
 
 _FUSED = "_spark_fim_stage"
 
@@ -62,7 +53,7 @@ class Stage:
 
     def to_frame(self, schema: StructType) -> DataFrame:
         """The stage's record batches as a DataFrame."""
-        frame = self.frame.mapInArrow(partial(_record_batches, self.steps), schema)
+        frame = self.frame.mapInArrow(partial(write_batches, self.steps), schema)
         vars(frame)[_FUSED] = self
         return frame
 
@@ -71,26 +62,26 @@ class Stage:
 
     def iterate(self) -> Iterator[Any]:
         """Like `collect`, but the driver holds one task's objects at a time."""
-        return (_load(blob) for (blob,) in self._pickled().toLocalIterator())
+        return (load(blob) for (blob,) in self._pickled().toLocalIterator())
 
     def store(self, storage: Storage, columns: Sequence[str]) -> Stored:
         """Keep the stage's tuples, a column for each field, so that a reader pays only for those it needs."""
         # Spark shares a cache between equal plans. The token stops two runs from freeing each other's.
-        write = partial(_write_rows, self.steps, columns, token=uuid.uuid4().hex)
+        write = partial(write_rows, self.steps, columns, token=uuid.uuid4().hex)
         return Stored(storage.keep(self.frame.mapInArrow(write, _binary_columns(columns))))
 
     def shuffle(self, tasks: int, after: Stage | None = None) -> Stage:
         """Send each `(task, object)` to that task. With `after`, a task gets that stage's objects first."""
         schema = StructType([StructField("key", IntegerType()), *_binary_columns(["payload"])])
-        keys = _keys_for_partitions(tasks)
-        frames = [s.frame.mapInArrow(partial(_write_keyed, s.steps, keys), schema) for s in (after, self) if s]
+        keys = keys_for_partitions(tasks)
+        frames = [s.frame.mapInArrow(partial(write_keyed, s.steps, keys), schema) for s in (after, self) if s]
         if after is None:
             return _reader(frames[0].repartition(tasks, "key"))
         both = frames[0].selectExpr("*", "0 AS turn").union(frames[1].selectExpr("*", "1 AS turn"))
         return _reader(both.repartition(tasks, "key").sortWithinPartitions("turn"))
 
     def _pickled(self) -> DataFrame:
-        write = partial(_write_rows, (*self.steps, zip), ["payload"])
+        write = partial(write_rows, (*self.steps, zip), ["payload"])
         return self.frame.mapInArrow(write, _binary_columns(["payload"]))
 
 
@@ -121,23 +112,17 @@ def _binary_columns(names: Sequence[str]) -> StructType:
 
 
 def _reader(frame: DataFrame, column: str = "payload", *, select: bool = False) -> Stage:
-    if _limits_batches_by_rows_only(frame.sparkSession):
+    if limits_batches_by_rows_only(frame.sparkSession):
         # Padding each blob with null rows keeps a batch of 10,000 rows near 80 MB.
         padding = f"array_repeat(CAST(NULL AS BINARY), CAST(length({column}) / 8192 AS INT))"
         frame = frame.selectExpr(f"explode(concat(array({column}), {padding})) AS {column}")
     elif select:
         frame = frame.selectExpr(column)
-    return Stage(frame).then(_read_rows, column)
-
-
-def _limits_batches_by_rows_only(spark: SparkSession) -> bool:
-    if "_spark_fim_version" not in vars(spark):  # Asking costs a round trip.
-        vars(spark)["_spark_fim_version"] = spark.version
-    return vars(spark)["_spark_fim_version"].startswith("3.")
+    return Stage(frame).then(read_rows, column)
 
 
 @cache
-def _keys_for_partitions(partitions: int) -> list[int]:
+def keys_for_partitions(partitions: int) -> list[int]:
     """For each partition, an int that `repartition` sends to it: Spark takes Murmur3 with seed 42."""
 
     def rotate(words: np.ndarray, bits: int) -> np.ndarray:
@@ -151,85 +136,11 @@ def _keys_for_partitions(partitions: int) -> list[int]:
     return np.unique(mixed.view(np.int32) % partitions, return_index=True)[1].tolist()
 
 
-def _run(steps: Sequence[Step], batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
-    objects: Iterator[Any] = batches
-    for step in steps:
-        objects = iter(step(objects))
-    yield from objects
-    _make_next_task_cheap()
-
-
-_modules_when_tuned = 0
-
-
-def _make_next_task_cheap() -> None:
-    """Between tasks PySpark collects garbage and rescans its zip files: a tenth of a second with Numba loaded."""
-    global _modules_when_tuned
-    if _modules_when_tuned != len(sys.modules):
-        _modules_when_tuned = len(sys.modules)
-        gc.freeze()
-        for path, importer in list(sys.path_importer_cache.items()):
-            if isinstance(importer, zipimport.zipimporter):
-                del sys.path_importer_cache[path]
-
-
 def _own_share(objects: Sequence[Any], tasks: int, batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
     for batch in batches:
         for task in batch.column(0).to_pylist():
             yield from objects[task::tasks]
 
 
-def _record_batches(steps: Sequence[Step], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for each in _run(steps, batches):
-        if isinstance(each, pa.RecordBatch):
-            yield pa.RecordBatch.from_arrays([plain_lists(column) for column in each.columns], each.schema.names)
-        elif isinstance(each, Counter):  # A reader's losses. Outside `mine`, only the task's log can show them.
-            logger.warning(" ".join(describe_left_out(each)))
-
-
-def _cell(value: Any) -> pa.Array:
-    if value is None:
-        return pa.nulls(1, pa.binary())
-    blob = pickle.dumps(value, protocol=5)
-    offsets = pa.py_buffer(np.array([0, len(blob)], np.int32))
-    return pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(blob)])
-
-
-# A deliberate error travels as data, and is raised by whoever reads it. Raised in the task, it would be
-# retried in vain and reach the user wrapped in a JVM stack trace.
-def _write_rows(
-    steps: Sequence[Step], columns: Sequence[str], batches: Iterator[pa.RecordBatch], token: str = ""
-) -> Iterator[pa.RecordBatch]:
-    try:
-        for row in _run(steps, batches):
-            yield pa.RecordBatch.from_arrays([_cell(value) for value in row], list(columns))
-    except FimError as error:
-        yield pa.RecordBatch.from_arrays([_cell(error)] * len(columns), list(columns))
-
-
-def _write_keyed(steps: Sequence[Step], keys: list[int], batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
-    def row(key: int, value: Any) -> pa.RecordBatch:
-        return pa.RecordBatch.from_arrays([pa.array([key], pa.int32()), _cell(value)], ["key", "payload"])
-
-    try:
-        for task, value in _run(steps, batches):
-            yield row(keys[task], value)
-    except FimError as error:
-        yield from (row(key, error) for key in keys)
-
-
-def _load(blob: Any) -> Any:
-    value = pickle.loads(blob)
-    if isinstance(value, FimError):
-        raise value
-    return value
-
-
-def _read_rows(column: str, batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
-    for batch in batches:
-        for cell in batch.column(column).drop_null():
-            yield _load(cell.as_buffer())
-
-
 def _collect(frame: DataFrame) -> list[Any]:
-    return [_load(blob) for (blob,) in frame.collect() if blob is not None]
+    return [load(blob) for (blob,) in frame.collect() if blob is not None]

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_fim.engine.batches import list_array, list_lengths
 from spark_fim.engine.keys import (
     Column,
     encode,
@@ -148,7 +149,7 @@ class Encoded(NamedTuple):
 def encode_baskets(lists: Column, group_columns: Sequence[Column]) -> Encoded:
     """Lists of items as sets of codes. Null items go, and a null list is empty."""
     values = pc.list_flatten(lists)
-    raw = Baskets(offsets_of(np.asarray(pc.list_value_length(lists).fill_null(0))), np.empty(len(values), np.uint8))
+    raw = Baskets(offsets_of(list_lengths(lists)), np.empty(len(values), np.uint8))
     if values.null_count:
         raw, values = keep_items(raw, np.asarray(values.is_valid())), values.drop_null()
     codes, item_values = encode(values)
@@ -174,7 +175,10 @@ def encode_baskets(lists: Column, group_columns: Sequence[Column]) -> Encoded:
     return Encoded(vocabulary, cleaned.baskets, cleaned.hashes)
 
 
+def encode_table(table: pa.Table, items_col: str, group_by: Sequence[str]) -> Encoded:
+    return encode_baskets(table[items_col], [table[name] for name in group_by])
+
+
 def to_lists(baskets: Baskets, values: pa.Array) -> pa.Array:
     """Sets of codes as Arrow lists of `values[code]`."""
-    items = pc.take(values, baskets.items, boundscheck=False)
-    return pa.ListArray.from_arrays(baskets.offsets.astype(np.int32), items)
+    return list_array(baskets.offsets, pc.take(values, baskets.items, boundscheck=False))

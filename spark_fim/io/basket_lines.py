@@ -10,10 +10,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, StringType, StructField, StructType
 
 from spark_fim.errors import InputError
-from spark_fim.io import sniffing
 from spark_fim.io.cells import Rows, holds, skip_top, split_cells, strip, without_blanks
 from spark_fim.io.lines import Lines, TextFiles
 from spark_fim.io.options import ReadOptions, option
+from spark_fim.io.sniffing.layout import check_rows_are_baskets
+from spark_fim.io.sniffing.rows import split_rows
+from spark_fim.io.sniffing.separator import excel_hint
+from spark_fim.io.sniffing.titles import rows_above_baskets
 
 _BASKETS = StructType([StructField("items", ArrayType(StringType()))])
 
@@ -41,21 +44,17 @@ def _rename(codes: pa.Array, names: pa.Array, batches: Iterator[pa.RecordBatch])
 
 
 def read_basket_lines(files: TextFiles, sep: str, options: ReadOptions) -> DataFrame:
-    heads = [sniffing.split_rows(_without_hint(head), sep) for head in files.heads]
-    has_hint = len(_without_hint(files.heads[0])) < len(files.heads[0])
+    heads = [split_rows(head[1:] if excel_hint(head) else head, sep) for head in files.heads]
+    has_hint = excel_hint(files.heads[0]) is not None
     if options.layout is None and sep != " ":
-        sniffing.check_rows_are_baskets([*heads[0], *(row for head in heads[1:] for row in head[1:])])
-    skipped = sniffing.rows_above_baskets(heads[0], options) + has_hint
+        check_rows_are_baskets([*heads[0], *(row for head in heads[1:] for row in head[1:])])
+    skipped = rows_above_baskets(heads[0], options) + has_hint
     # Item names all but never hold line breaks, so a file that starts with no quotes is not scanned for them.
     has_quotes = any('"' in line for line in files.heads[0])
     lines = files.stage(quoted=has_quotes, mark_files=skipped > 0)
     if options.sep is None and sep == " ":
         lines = lines.then(_check_undelimited, skipped > 0)
     return lines.then(split_cells, sep).then(skip_top, skipped, False).then(_as_baskets, sep != " ").to_frame(_BASKETS)
-
-
-def _without_hint(lines: list[str]) -> list[str]:
-    return lines[1:] if lines and sniffing.EXCEL_HINT.fullmatch(lines[0].rstrip(" ")) else lines
 
 
 def _check_undelimited(has_title: bool, stream: Iterator[Lines]) -> Iterator[Lines]:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_fim.engine.batches import list_array, list_lengths
 from spark_fim.errors import InputError
 from spark_fim.io.lines import Lines
 from spark_fim.kernels.baskets import offsets_of
@@ -45,10 +46,10 @@ def without_blanks(lists: pa.Array, *, trim: bool = True) -> pa.Array:
     if not trim and pc.min(pc.binary_length(values)).as_py():
         return lists
     values = trimmed(values)
-    offsets = offsets_of(np.asarray(pc.list_value_length(lists).fill_null(0)))
+    offsets = offsets_of(list_lengths(lists))
     if values.null_count:
         offsets, values = offsets_of(np.asarray(values.is_valid()))[offsets], values.drop_null()
-    return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
+    return list_array(offsets, values)
 
 
 def strip(cell: str) -> str:

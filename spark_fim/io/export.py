@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F  # noqa: N812
 from pyspark.sql.types import ArrayType, BinaryType, StringType, StructField
 
-from spark_fim.engine.session import quote
+from spark_fim.engine.columns import quote
 
 FORMATS = ("parquet", "csv", "jsonl")
 _FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"

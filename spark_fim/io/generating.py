@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import ArrayType, IntegerType, StructField, StructType
 
+from spark_fim.engine.batches import list_array
 from spark_fim.engine.session import parallelism
 from spark_fim.engine.stage import Stage
 from spark_fim.errors import InputError, check_between, check_whole
@@ -43,13 +44,10 @@ def generate(
         skew: If above 0, items follow a Zipf distribution with this exponent.
         seed: Chooses the patterns and the baskets.
     """
-    for name, value, least in (
-        ("baskets", baskets, 0),
-        ("items", items, 1),
-        ("patterns", patterns, 1),
-        ("seed", seed, 0),
-    ):
-        check_whole(name, value, least)
+    check_whole("baskets", baskets, 0)
+    check_whole("items", items)
+    check_whole("patterns", patterns)
+    check_whole("seed", seed, 0)
     check_between("basket_length", basket_length, 1, 10_000)
     check_between("pattern_length", pattern_length, 1, 10_000)
     check_between("skew", skew, 0, 10)
@@ -67,9 +65,6 @@ def _make(
     patterns: quest.Patterns, total: int, rows_per_seed: int, length: float, seed: int, parts: Iterator[int]
 ) -> Iterator[pa.RecordBatch]:
     for part in parts:
-        offsets, items = quest.make_baskets(
-            patterns, min(rows_per_seed, total - part * rows_per_seed), length, (seed, part)
-        )
-        yield pa.RecordBatch.from_arrays(
-            [pa.ListArray.from_arrays(offsets.astype(np.int32), items.view(np.int32))], ["items"]
-        )
+        rows = min(rows_per_seed, total - part * rows_per_seed)
+        offsets, items = quest.make_baskets(patterns, rows, length, (seed, part))
+        yield pa.RecordBatch.from_arrays([list_array(offsets, items.view(np.int32))], ["items"])

@@ -71,9 +71,8 @@ class TextFiles:
         by_file: dict[int, list[bytes]] = {}
         for line, _, file in self._first_rows:
             by_file.setdefault(file, []).append(line)
-        return [_decode(b"\n".join(lines), self.encoding, final=False)[:_HEAD_LINES] for lines in by_file.values()] or [
-            []
-        ]
+        heads = [_decode(b"\n".join(lines), self.encoding, final=False)[:_HEAD_LINES] for lines in by_file.values()]
+        return heads or [[]]
 
     def matching(self, prefix: str) -> list[str]:
         """Every line with this prefix, on the driver."""

@@ -34,13 +34,7 @@ def to_spark(data: Any, spark: SparkSession | None = None) -> DataFrame:
     if spark is None:
         raise InputError("There is no active Spark session. Start one, or use fim.read_baskets(spark, data).")
     try:
-        table = (
-            data
-            if isinstance(data, pa.Table)
-            else _from_pandas(data)
-            if hasattr(data, "columns")
-            else _from_lists(data)
-        )
+        table = _as_table(data)
         schema = from_arrow_schema(pa.schema([(field.name, _plain(field.type)) for field in table.schema]))
         table = table.cast(to_arrow_schema(schema))
     except (pa.ArrowException, OverflowError) as error:
@@ -49,6 +43,12 @@ def to_spark(data: Any, spark: SparkSession | None = None) -> DataFrame:
     ranges = np.array_split(np.arange(len(table)), math.ceil(len(table) / _BATCH_ROWS) or 1)
     batches = [batch for rows in ranges for batch in table.take(rows).to_batches()]
     return Stage.of(spark, batches, max(min(len(batches), parallelism(spark)), 1)).to_frame(schema)
+
+
+def _as_table(data: Any) -> pa.Table:
+    if isinstance(data, pa.Table):
+        return data
+    return _from_pandas(data) if hasattr(data, "columns") else _from_lists(data)
 
 
 def _from_pandas(frame: Any) -> pa.Table:

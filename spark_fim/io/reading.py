@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -13,15 +12,18 @@ from typing import Any
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_fim.engine.columns import find_column
 from spark_fim.engine.filesystem import filesystem_for
-from spark_fim.engine.session import find_column, spark_context
+from spark_fim.engine.session import spark_context
 from spark_fim.errors import InputError
-from spark_fim.io import sniffing
 from spark_fim.io.basket_lines import read_basket_lines, read_spmf
 from spark_fim.io.export import escape_glob
+from spark_fim.io.json_lines import first_json, read_json
 from spark_fim.io.lines import TextFiles
 from spark_fim.io.local_data import to_spark
 from spark_fim.io.options import SEPARATOR_NAMES, ReadOptions, option
+from spark_fim.io.sniffing.layout import is_spmf
+from spark_fim.io.sniffing.separator import choose_separator
 from spark_fim.io.tables import Source, convert
 from spark_fim.io.text_table import TextTable
 
@@ -87,7 +89,7 @@ def open_source(spark: SparkSession, source: Any, options: ReadOptions) -> Sourc
 
     kind = _KIND_OF_EXTENSION.get(extension) or _kind_of_content(files)
     if kind == "json":
-        return convert(_read_json(files), options)
+        return convert(read_json(files), options)
     if kind != "text":
         # A Delta folder also holds the files of deleted rows, which plain Parquet would read.
         can_look = spark_context(spark) is not None or "://" not in given
@@ -126,52 +128,19 @@ def _kind_of_content(files: TextFiles) -> str:
         raise InputError(f"{files.path} is a workbook or a zip archive. Save it as CSV, or unpack it.")
     if any("\0" in line for line in files.heads[0]):
         raise InputError(f"{files.path} is not {files.encoding} text. If it is UTF-16, give {option('encoding')}.")
-    return "json" if isinstance(_first_json(files), dict | list) else "text"
-
-
-def _first_json(files: TextFiles) -> Any:
-    try:
-        return json.loads(next((line for line in files.heads[0] if line.strip()), ""))
-    except ValueError:
-        return None
-
-
-def _read_json(files: TextFiles) -> DataFrame:
-    first = _first_json(files)
-    if isinstance(first, list) and not any(isinstance(value, dict) for value in first):
-        if any(isinstance(value, list) for value in first):
-            raise InputError(f"{files.path} is one JSON array of baskets. Write one basket on each line.")
-        lines = files.to_frame().where("trim(line) != ''")
-        return lines.selectExpr("from_json(line, 'array<string>', map('mode', 'FAILFAST')) AS items")
-    encoding = {} if files.encoding == "utf-8" else {"encoding": files.encoding}
-    try:
-        table = files.spark.read.options(mode="FAILFAST", multiLine=first is None, **encoding).json(files.path)
-        columns = table.columns
-    except Exception as error:  # Its class differs between Spark's versions.
-        if not re.search("MALFORMED|Malformed|JsonParseException|INVALID_JSON", str(error)):
-            raise
-        cause = re.search(r"JsonParseException: (.*)", str(error))
-        raise InputError(
-            f"{files.path} is not valid JSON Lines. {cause[1] if cause else ''} Each line must be one JSON object, in "
-            f"UTF-8 unless {option('encoding')} says otherwise."
-        ) from None
-    if not columns:
-        raise InputError(f"{files.path} is empty, so it has no columns.")
-    return table
+    return "json" if isinstance(first_json(files), dict | list) else "text"
 
 
 def _read_text(files: TextFiles, extension: str, options: ReadOptions) -> Source:
     head = files.heads[0]
     is_table = options.layout in ("long", "onehot") or bool(options.named_columns)
-    if not is_table and options.sep in (None, " ") and sniffing.is_spmf(head):
-        source = Source(read_spmf(files), "SPMF")
-        return source._replace(baskets=convert(source.baskets, options).baskets)
-    sep = options.sep or sniffing.choose_separator(head, options.column_names, extension)
+    if not is_table and options.sep in (None, " ") and is_spmf(head):
+        return Source(convert(read_spmf(files), options).baskets, "SPMF")
+    sep = options.sep or choose_separator(head, options.column_names, extension)
     separated = f"{SEPARATOR_NAMES.get(sep, repr(sep))}-separated"
     if not is_table:
-        return Source(
-            convert(read_basket_lines(files, sep, options), options).baskets, f"one basket a line, {separated}"
-        )
+        baskets = convert(read_basket_lines(files, sep, options), options).baskets
+        return Source(baskets, f"one basket a line, {separated}")
 
     table = TextTable.open(files, sep, options)
 

@@ -12,8 +12,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, BooleanType, StringType, StructField, StructType
 
-from spark_fim.engine.packed import check_plain
-from spark_fim.engine.session import find_column, quote
+from spark_fim.engine.columns import check_plain, find_column, quote
 from spark_fim.engine.stage import map_batches
 from spark_fim.errors import InputError
 from spark_fim.io.cells import without_blanks

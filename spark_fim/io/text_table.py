@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql.types import DoubleType, StringType, StructField, StructType
 
+from spark_fim.engine.batches import list_lengths
 from spark_fim.errors import InputError
-from spark_fim.io import sniffing
 from spark_fim.io.cells import Rows, skip_top, split_cells, strip, trimmed, without_blanks
 from spark_fim.io.lines import TextFiles
 from spark_fim.io.options import ReadOptions
-from spark_fim.io.sniffing import Row
+from spark_fim.io.sniffing.headers import find_header, starts_with_header, table_start
+from spark_fim.io.sniffing.rows import NUMBER, Row, column, filled, has_digit, split_rows
 
 _NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N")
 
@@ -28,8 +29,6 @@ Reader = Callable[[pa.Array, str], pa.Array]
 
 @dataclass(frozen=True)
 class TextTable:
-    """Delimited text with fixed columns."""
-
     files: TextFiles
     sep: str
     columns: list[str]
@@ -39,30 +38,30 @@ class TextTable:
 
     @classmethod
     def open(cls, files: TextFiles, sep: str, options: ReadOptions) -> TextTable:
-        rows = [row for row in sniffing.split_rows(files.heads[0], sep) if row]
+        rows = [row for row in split_rows(files.heads[0], sep) if row]
         if not rows:
             raise InputError(f"{files.path} is empty, so it has no columns.")
         names = options.column_names
-        has_header = options.header if options.header is not None else sniffing.starts_with_header(rows, options, names)
-        start = sniffing.find_header(rows, names) if names and has_header else None
-        start = sniffing.table_start(rows, has_header=has_header) if start is None else start
+        has_header = starts_with_header(rows, options)
+        start = find_header(rows, names) if names and has_header else None
+        start = table_start(rows, has_header=has_header) if start is None else start
         header, sample = (rows[start], rows[start + 1 :]) if has_header else (None, rows[start:])
         width = len(header) if header else max(map(len, sample))
         columns = [(header[at] if header else "") or f"_c{at}" for at in range(width)]
         return cls(files, sep, columns, header, start, sample)
 
     def column(self, at: int) -> list[str]:
-        return [row[at] for row in self.sample if at < len(row) and row[at]]
+        return column(self.sample, at)
 
     def _holds_codes(self, at: int) -> bool:
         """Among order numbers, NA means that one is missing. Among countries it is Namibia."""
-        return all(re.search(r"\d", cell) or cell in _NO_VALUE for cell in self.column(at))
+        return all(has_digit(cell) or cell in _NO_VALUE for cell in self.column(at))
 
     def _is_compared_to_a_number(self, at: int, condition: str) -> bool:
         """Spark would cast the text "4.5" to an integer in `stars > 4`, so such a column is read as doubles."""
         name, number = rf"(?<!\w)`?{re.escape(self.columns[at])}`?(?!\w)", r"[-+]?\.?\d"
         comparison = rf"{name}\s*([<>=!]+|(not\s+)?(between|in\s*\())\s*{number}|{number}\s*[<>=!]+\s*{name}"
-        fits = [sniffing.NUMBER.fullmatch(cell) and not re.search(r"^-?\d{16}", cell) for cell in self.column(at)]
+        fits = [NUMBER.fullmatch(cell) and not re.search(r"^-?\d{16}", cell) for cell in self.column(at)]
         return bool(re.search(comparison, condition, re.IGNORECASE)) and all(fits)
 
     def _reader(self, at: int, options: ReadOptions) -> Reader:
@@ -91,7 +90,7 @@ class TextTable:
 
 def _folded(row: Row) -> list[str]:
     cells = [strip(cell).casefold() for cell in row]
-    return cells[: sniffing.filled(cells)]
+    return cells[: filled(cells)]
 
 
 def _below_header(header: Row, stream: Iterator[Rows]) -> Iterator[Rows]:
@@ -122,7 +121,7 @@ def _to_columns(
     names: dict[int, str], readers: dict[int, Reader], needed: int, width: int, stream: Iterator[Rows]
 ) -> Iterator[Any]:
     for cells, _ in stream:
-        lengths = np.diff(np.asarray(cells.offsets))
+        lengths = list_lengths(cells)
         if (lengths > width).any():
             wide = cells.filter(lengths > width)
             extra = pc.list_value_length(without_blanks(pc.list_slice(wide, width)))

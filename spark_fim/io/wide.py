@@ -13,7 +13,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F  # noqa: N812
 from pyspark.sql.types import ArrayType, StringType, StructField, StructType
 
-from spark_fim.engine.session import quote
+from spark_fim.engine.batches import list_array
+from spark_fim.engine.columns import quote
 from spark_fim.engine.stage import map_batches
 from spark_fim.errors import InputError
 from spark_fim.io.options import option
@@ -61,7 +62,7 @@ def _flags_to_items(
     key_cols: Sequence[str], flags: list[str], names: pa.Array, batch: pa.RecordBatch
 ) -> pa.RecordBatch:
     is_set = np.array([_is_set(batch.column(name), name) for name in flags]).T
-    lists = pa.ListArray.from_arrays(offsets_of(is_set.sum(axis=1)).astype(np.int32), names.take(is_set.nonzero()[1]))
+    lists = list_array(offsets_of(is_set.sum(axis=1)), names.take(is_set.nonzero()[1]))
     return pa.RecordBatch.from_arrays([*(batch.column(name) for name in key_cols), lists], [*key_cols, "items"])
 
 

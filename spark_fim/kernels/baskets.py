@@ -122,6 +122,11 @@ def as_bytes(baskets: Baskets) -> pa.Array:
     return pa.Array.from_buffers(pa.large_binary(), baskets.rows, buffers)
 
 
+def sort_keys(baskets: Baskets) -> pa.Array:
+    """Like `as_bytes`, but big-endian, so that the values sort as the rows do."""
+    return as_bytes(Baskets(baskets.offsets, baskets.items.byteswap()))
+
+
 def take_spans(items: Array, starts: Array, stops: Array) -> Baskets:
     offsets = offsets_of(stops - starts)
     taken = Baskets(offsets, np.empty(offsets[-1], np.uint32))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, shrink
+from spark_fim.kernels.baskets import Baskets, concatenate, narrow, shrink, take_rows
 from spark_fim.kernels.jit import Array, inner, kernel
 
 
@@ -49,8 +49,20 @@ class Found(NamedTuple):
 
 
 class Itemsets(NamedTuple):
-    sets: Baskets  # Each row is sorted.
+    sets: Any  # Baskets with sorted rows, or Narrow after `narrow`
     counts: Array  # int64
+
+    def take(self, rows: Array) -> Itemsets:
+        return Itemsets(take_rows(self.sets, rows), self.counts[rows])
+
+    def narrow(self) -> Itemsets:
+        return Itemsets(narrow(self.sets), shrink(self.counts))
+
+
+def join_itemsets(parts: Sequence[Itemsets]) -> Itemsets:
+    """Concatenate, and undo `narrow`."""
+    counts = np.concatenate([np.empty(0, np.uint8), *(part.counts for part in parts)])
+    return Itemsets(concatenate([part.sets for part in parts]), counts.astype(np.int64))
 
 
 class _Walk(NamedTuple):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from spark_fim.kernels.baskets import Baskets
+from spark_fim.kernels.baskets import Baskets, as_bytes, rows_by_part
 from spark_fim.kernels.jit import Array, inner, kernel
 
 
@@ -26,8 +27,17 @@ def hash_bytes(values: pa.Array) -> Array:
     return hashes
 
 
+def hash_sets(sets: Baskets) -> Array:
+    return hash_bytes(as_bytes(sets))
+
+
+def rows_by_hash(hashes: Array, tasks: int) -> Iterator[tuple[int, Array]]:
+    """Each task that gets some of the rows, with those rows."""
+    return ((task, rows) for task, rows in enumerate(rows_by_part(hashes % np.uint64(tasks), tasks)) if len(rows))
+
+
 @inner
-def mix(value: np.uint64) -> np.uint64:
+def _mix(value: np.uint64) -> np.uint64:
     """The finaliser of SplitMix64."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -40,7 +50,7 @@ def _hash_bytes(offsets: Array, data: Array, hashes: Array) -> None:
         state = np.uint64(0xCBF29CE484222325)  # FNV-1a
         for at in range(offsets[row], offsets[row + 1]):
             state = (state ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
-        hashes[row] = mix(state)
+        hashes[row] = _mix(state)
 
 
 def clean(raw: Baskets, item_hashes: Array, row_seeds: Array) -> Cleaned:
@@ -66,6 +76,6 @@ def _clean(cleaned: Cleaned, item_hashes: Array, last_row: Array) -> None:
                 total += item_hashes[item]
                 items[filled] = item
                 filled += np.uint64(1)
-        cleaned.hashes[row] = mix(total)
+        cleaned.hashes[row] = _mix(total)
         offsets[row + 1] = filled
         start = stop

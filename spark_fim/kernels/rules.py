@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -47,6 +48,11 @@ def join_rules(parts: Sequence[Rules]) -> Rules:
     return Rules(
         concatenate(antecedents), concatenate(consequents), *(np.concatenate(c).astype(np.int64) for c in counts)
     )
+
+
+def consequent_choices(length: int, max_consequent: int) -> Iterator[int]:
+    """For each size of consequent, how many rules an itemset of this length forms."""
+    return (math.comb(length, size) for size in range(1, min(max_consequent, length - 1) + 1))
 
 
 def unsplit(itemsets: Itemsets) -> Rules:

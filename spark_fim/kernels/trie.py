@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from spark_fim.kernels.baskets import Baskets, as_bytes, group_rows
+from spark_fim.kernels.baskets import Baskets, group_rows, sort_keys
 from spark_fim.kernels.jit import Array, inner, kernel
 
 
@@ -67,8 +67,7 @@ def single_items(item_counts: Array) -> Counted:
 
 def from_itemsets(itemsets: Baskets) -> tuple[Trie, Array]:
     """The trie of sorted, non-empty itemsets, and the node of each."""
-    big_endian = Baskets(itemsets.offsets, itemsets.items.byteswap())  # Its byte order is the trie's order.
-    order = pc.sort_indices(as_bytes(big_endian)).to_numpy().astype(np.int64)
+    order = pc.sort_indices(sort_keys(itemsets)).to_numpy().astype(np.int64)
     trie, node_of = blank(len(itemsets.items)), np.empty(itemsets.rows, np.int64)
     return first_nodes(trie, _insert_in_order(itemsets, order, trie, node_of)), node_of
 

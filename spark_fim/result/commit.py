@@ -62,12 +62,11 @@ class Target:
 
     def manifest(self, folder: str) -> dict[str, Any] | None:
         """The folder's manifest, if it is one of ours."""
-        if not self.files.exists(f"{folder}/{self.kind.manifest}") or self.files.is_folder(
-            f"{folder}/{self.kind.manifest}"
-        ):
+        path = f"{folder}/{self.kind.manifest}"
+        if not self.files.exists(path) or self.files.is_folder(path):
             return None
         with suppress(ValueError):
-            manifest = json.loads(self.files.read(f"{folder}/{self.kind.manifest}"))
+            manifest = json.loads(self.files.read(path))
             if isinstance(manifest, dict) and manifest.get("format") == self.kind.name:
                 return manifest
         return None

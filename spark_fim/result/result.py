@@ -12,9 +12,9 @@ from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.algorithms.query import as_tuple
 from spark_fim.display import tables
+from spark_fim.engine.columns import Columns
 from spark_fim.engine.database import Database
 from spark_fim.engine.family import Family, itemsets_frame
-from spark_fim.engine.packed import Columns
 from spark_fim.engine.run import Run
 from spark_fim.engine.settings import Settings
 from spark_fim.engine.storage import Storage
@@ -96,14 +96,13 @@ class Result:
             max_p_value: The family-wise error rate for Fisher's test, with Bonferroni's correction.
             max_rules: More rules than this are an error.
         """
-        sides = (None if names is None else as_tuple(names) for names in (antecedent_in, consequent_in))
         criteria = Criteria(
             min_confidence,
             min_lift,
             min_interest,
             max_consequent,
-            next(sides),
-            next(sides),
+            None if antecedent_in is None else as_tuple(antecedent_in),
+            None if consequent_in is None else as_tuple(consequent_in),
             as_tuple(measures),
             drop_redundant,
             max_p_value,

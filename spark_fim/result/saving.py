@@ -13,13 +13,13 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-from spark_fim.engine.blocks import gather_batches
+from spark_fim.engine.batches import gather_batches
+from spark_fim.engine.columns import Columns
 from spark_fim.engine.family import Family, itemsets_frame
 from spark_fim.engine.keys import encode, row_keys, value_keys
-from spark_fim.engine.packed import Columns
 from spark_fim.engine.report import Report
 from spark_fim.engine.stage import Stage
-from spark_fim.engine.vocabulary import Codebook, Vocabulary, encode_baskets
+from spark_fim.engine.vocabulary import Codebook, Vocabulary, encode_table
 from spark_fim.errors import InputError, check_choice
 from spark_fim.io.export import FORMATS, escape_glob, write_table
 from spark_fim.kernels.entries import Itemsets
@@ -35,6 +35,7 @@ RESULT = Kind(
     frozenset({"itemsets", "rules", "names", "state"}),
     "overwrite=True (--overwrite)",
 )
+_BATCH_ITEMS = 1 << 21
 
 
 class SubsetCounts(NamedTuple):
@@ -168,6 +169,6 @@ def _vocabulary(groups: pa.Table, items: pa.Table, key_count: int) -> Vocabulary
 
 
 def _encode(codebook: Codebook, group_by: list[str], batches: Iterator[pa.RecordBatch]) -> Iterator[Itemsets]:
-    for table in gather_batches(batches, "items", 1 << 21):
-        sets = encode_baskets(table["items"], [table[name] for name in group_by]).recoded(codebook)
+    for table in gather_batches(batches, _BATCH_ITEMS, "items"):
+        sets = encode_table(table, "items", group_by).recoded(codebook)
         yield Itemsets(sets, table["freq"].to_numpy().copy())

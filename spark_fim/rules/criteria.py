@@ -49,8 +49,8 @@ class Criteria:
         return max(min(int(self.max_consequent or longest_itemset), longest_itemset - 1), 1)
 
     def sides(self, vocabulary: Vocabulary, longest_itemset: int) -> Sides:
-        allowed = (_allowed(vocabulary, names) for names in (self.antecedent_in, self.consequent_in))
-        return Sides(next(allowed), next(allowed), self.longest_consequent(longest_itemset))
+        allowed = _allowed(vocabulary, self.antecedent_in), _allowed(vocabulary, self.consequent_in)
+        return Sides(*allowed, self.longest_consequent(longest_itemset))
 
 
 def _allowed(vocabulary: Vocabulary, names: tuple[Any, ...] | None) -> Array:
@@ -59,5 +59,5 @@ def _allowed(vocabulary: Vocabulary, names: tuple[Any, ...] | None) -> Array:
     allowed, matched = vocabulary.matches(names)
     for name in names:
         if name not in matched:
-            warnings.warn(f"{name!r} is not a frequent item, so no rule has it.", FimWarning, stacklevel=6)
+            warnings.warn(f"{name!r} is not a frequent item, so no rule has it.", FimWarning, stacklevel=5)
     return allowed

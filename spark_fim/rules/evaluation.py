@@ -8,8 +8,7 @@ from dataclasses import asdict, dataclass
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F  # noqa: N812
 
-from spark_fim.engine.packed import Columns
-from spark_fim.engine.session import quote
+from spark_fim.engine.columns import Columns, quote
 from spark_fim.errors import InputError, check_whole
 from spark_fim.rules.recommendation import recommend, rule_groups
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
@@ -21,10 +21,10 @@ from spark_fim.engine.family import Family
 from spark_fim.engine.run import Run
 from spark_fim.engine.stage import Stage
 from spark_fim.errors import InputError
-from spark_fim.kernels.baskets import Baskets, as_bytes, concatenate, narrow, rows_by_part, shrink, sum_rows, take_rows
-from spark_fim.kernels.entries import Itemsets
+from spark_fim.kernels.baskets import Baskets, sum_rows
+from spark_fim.kernels.entries import Itemsets, join_itemsets
 from spark_fim.kernels.jit import Array
-from spark_fim.kernels.packing import hash_bytes
+from spark_fim.kernels.packing import hash_sets, rows_by_hash
 from spark_fim.kernels.row_index import index_rows
 from spark_fim.kernels.rules import Rules, Sides, join_rules, split_further, unsplit
 
@@ -51,22 +51,16 @@ class CountTable(NamedTuple):
     items: float  # An upper bound on its size.
 
 
-def _join(parts: Iterable[Itemsets]) -> Itemsets:
-    """Concatenate, and undo `_narrow`."""
-    sets, counts = zip(Itemsets(concatenate([]), np.empty(0, np.uint8)), *parts, strict=True)
-    return Itemsets(concatenate(sets), np.concatenate(counts).astype(np.int64))
-
-
 class _Lookup:
-    def __init__(self, parts: Iterable[Itemsets]) -> None:
-        self.sets, self.counts = _join(parts)
-        self._index = index_rows(self.sets)[0]
+    def __init__(self, parts: Sequence[Itemsets]) -> None:
+        self.itemsets = join_itemsets(parts)
+        self._index = index_rows(self.itemsets.sets)[0]
 
     def counts_of(self, sets: Baskets) -> Array:
         rows = self._index.find(sets)
         if (rows < 0).any():
             raise InputError("The result lacks the count of a subset of one of its itemsets. Mine again.")
-        return self.counts[rows]
+        return self.itemsets.counts[rows]
 
 
 @dataclass(frozen=True)
@@ -127,25 +121,15 @@ class _TablePart(NamedTuple):
     itemsets: Itemsets
 
 
-def _narrow(itemsets: Itemsets) -> Itemsets:
-    return Itemsets(narrow(itemsets.sets), shrink(itemsets.counts))  # type: ignore[arg-type]
-
-
 def _copy(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, _TablePart]]:
-    for itemsets in map(_narrow, stream):
+    for itemsets in map(Itemsets.narrow, stream):
         yield from ((task, _TablePart(task, itemsets)) for task in range(tasks))
 
 
-def parts_by_hash(sets: Baskets, tasks: int) -> Iterator[tuple[int, Array]]:
-    """Each task that gets some of the sets, with their rows."""
-    rows_of_task = rows_by_part(hash_bytes(as_bytes(sets)) % np.uint64(tasks), tasks)
-    return ((task, rows) for task, rows in enumerate(rows_of_task) if len(rows))
-
-
 def _shard(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, _TablePart]]:
-    for sets, counts in stream:
-        for task, rows in parts_by_hash(sets, tasks):
-            yield task, _TablePart(task, _narrow(Itemsets(take_rows(sets, rows), counts[rows])))
+    for itemsets in stream:
+        for task, rows in rows_by_hash(hash_sets(itemsets.sets), tasks):
+            yield task, _TablePart(task, itemsets.take(rows).narrow())
 
 
 def _deal(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, Itemsets]]:
@@ -167,14 +151,14 @@ def _generate_own_share(generator: _Generator, tasks: int, messages: Iterator[_T
     if parts:
         table = _Lookup([part.itemsets for part in parts])
         # By hash, not by position: the parts may reach each task in another order.
-        own = hash_bytes(as_bytes(table.sets)) % np.uint64(tasks) == parts[0].task
-        yield from _generate_from(generator, table, Itemsets(take_rows(table.sets, own), table.counts[own]))
+        own = hash_sets(table.itemsets.sets) % np.uint64(tasks) == parts[0].task
+        yield from _generate_from(generator, table, table.itemsets.take(own))
 
 
 def _generate_dealt(generator: _Generator, messages: Iterator[Any]) -> Iterator[Batch]:
     table, rest = _read_table(messages)
     for itemsets in rest:
-        yield from _generate_from(generator, table, _join([itemsets]))
+        yield from _generate_from(generator, table, join_itemsets([itemsets]))
 
 
 def _generate_from(generator: _Generator, table: _Lookup, itemsets: Itemsets) -> Iterator[Batch]:
@@ -207,7 +191,7 @@ def _route(tasks: int, batches: Iterator[Batch]) -> Iterator[tuple[int, Batch]]:
     for batch in _gathered(batches):
         rules = batch.rules
         side = rules.consequents if batch.needs is Needs.CONSEQUENT_COUNTS else rules.antecedents
-        for task, rows in list(parts_by_hash(side, tasks)) or [(0, np.empty(0, np.int64))]:
+        for task, rows in list(rows_by_hash(hash_sets(side), tasks)) or [(0, np.empty(0, np.int64))]:
             yield task, batch._replace(rules=rules.take(rows).narrow())
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, DataType, StringType, StructField, StructType
 
-from spark_fim.engine.session import find_column, quote
+from spark_fim.engine.columns import find_column, quote
 from spark_fim.engine.stage import Stage, map_batches
 from spark_fim.errors import InputError
 

@@ -4,49 +4,20 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F  # noqa: N812
 from pyspark.sql.types import ArrayType, DoubleType, IntegralType, LongType, NumericType, StructField, StructType
 
 from spark_fim.algorithms.query import as_tuple
-from spark_fim.engine.keys import plain_lists
-from spark_fim.engine.packed import Columns
-from spark_fim.engine.session import find_column, quote
+from spark_fim.engine.batches import list_array
+from spark_fim.engine.columns import Columns, find_column, quote
 from spark_fim.engine.stage import Stage, map_batches
-from spark_fim.engine.vocabulary import Codebook, encode_baskets, to_lists
 from spark_fim.errors import FimWarning, InputError, LimitError, check_between, check_whole
-from spark_fim.kernels.baskets import Baskets, as_bytes, slice_rows, take_rows
-from spark_fim.kernels.jit import Array
-from spark_fim.kernels.matching import RuleIndex, best_offers, index_offers
+from spark_fim.rules.recommender import Recommender, build_recommender
 
 MAX_RULES = 5_000_000
-
-
-class _Recommender(NamedTuple):
-    codebook: Codebook
-    values: pa.Array  # Of each code.
-    rule_index: RuleIndex
-    rule_of: Array  # For each offer.
-    antecedents: Baskets
-    figures: pa.Table  # Each rule's confidence, lift and freq.
-
-    def offers_for(self, lists: pa.Array, groups: Sequence[pa.Array], top_n: int) -> Baskets:
-        baskets = encode_baskets(_comparable(plain_lists(lists)), groups).recoded(self.codebook)
-        return best_offers(self.rule_index, baskets, len(self.values), top_n)
-
-    def items(self, offers: Array) -> pa.Array:
-        return self.values.take(self.rule_index.item_of[offers])
-
-    def explained(self, offers: Array) -> pa.Array:
-        rules = self.rule_of[offers]
-        figures = [column.combine_chunks() for column in self.figures.take(rules).columns]
-        fields = [self.items(offers), *figures, to_lists(take_rows(self.antecedents, rules), self.values)]
-        return pa.StructArray.from_arrays(fields, ["item", *self.figures.column_names, "antecedent"])
 
 
 def recommend(
@@ -105,7 +76,7 @@ def apply_rules(
     if output_col in baskets.columns:
         raise InputError(f"The baskets already have a column {output_col!r}. Drop or rename it.")
     table = _collect_rules(rules, rule_columns, columns, rank_by)
-    recommender = _build(table, len(columns.groups)) if table else None
+    recommender = build_recommender(table, len(columns.groups)) if table else None
 
     figures = [
         StructField("confidence", DoubleType()),
@@ -142,41 +113,8 @@ def _collect_rules(rules: DataFrame, own: Columns, columns: Columns, rank_by: st
     return pa.Table.from_batches(Stage(selected).collect()) if count else None
 
 
-def _comparable(lists: pa.Array) -> pa.Array:
-    """Integers of every width as one type, since MLlib and files disagree on it."""
-    return lists.cast(pa.list_(pa.int64())) if pa.types.is_integer(lists.type.value_type) else lists
-
-
-def _build(rules: pa.Table, group_count: int) -> _Recommender:
-    sides = pa.chunked_array(rules["antecedent"].chunks + rules["consequent"].cast(rules["antecedent"].type).chunks)
-    groups = [pa.chunked_array(column.chunks * 2) for column in rules.columns[:group_count]]
-    encoded = encode_baskets(_comparable(sides), groups)
-    vocabulary = encoded.vocabulary.take(encoded.vocabulary.value_order())
-    both = encoded.recoded(vocabulary.codebook)
-    antecedents, consequents = slice_rows(both, 0, len(rules)), slice_rows(both, len(rules), 2 * len(rules))
-
-    rule_of = np.repeat(np.arange(len(rules), dtype=np.int32), consequents.lengths)
-    keys = rules.select(["rank", "lift", "freq"]).take(rule_of)
-    keys = keys.append_column("item", pa.array(consequents.items))
-    # Between equal rules for one item, the shortest and then the first antecedent explains it.
-    keys = keys.append_column("length", pa.array(antecedents.lengths[rule_of]))
-    keys = keys.append_column(
-        "antecedent", as_bytes(antecedents._replace(items=antecedents.items.byteswap())).take(rule_of)
-    )
-    directions = [(name, "descending" if at < 3 else "ascending") for at, name in enumerate(keys.column_names)]
-    order = pc.sort_indices(keys, directions).to_numpy()
-    return _Recommender(
-        vocabulary.codebook,
-        vocabulary.values.cast(sides.type.value_type),
-        index_offers(antecedents, rule_of[order], consequents.items[order]),
-        rule_of[order],
-        antecedents,
-        rules.select(["confidence", "lift", "freq"]).combine_chunks(),
-    )
-
-
 def _add_column(
-    recommender: _Recommender,
+    recommender: Recommender,
     items_col: str,
     group_by: list[str],
     top_n: int,
@@ -186,5 +124,5 @@ def _add_column(
 ) -> pa.RecordBatch:
     offsets, offers = recommender.offers_for(batch.column(items_col), [batch.column(g) for g in group_by], top_n)
     offered = recommender.explained(offers) if explain else recommender.items(offers)
-    added = pa.ListArray.from_arrays(offsets.astype(np.int32), offered)
+    added = list_array(offsets, offered)
     return pa.RecordBatch.from_arrays([*batch.columns, added], [*batch.schema.names, name])

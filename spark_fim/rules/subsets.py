@@ -9,16 +9,18 @@ from dataclasses import replace
 import numpy as np
 
 from spark_fim.engine import counting
-from spark_fim.engine.database import Database, View
+from spark_fim.engine.database import Database
 from spark_fim.engine.family import Family
 from spark_fim.engine.stage import Stage
+from spark_fim.engine.view import View
 from spark_fim.errors import LimitError
-from spark_fim.kernels.baskets import Baskets, Narrow, concatenate, narrow, shrink, take_rows, tiles
-from spark_fim.kernels.entries import Itemsets
+from spark_fim.kernels.baskets import Baskets, Narrow, concatenate, even_ranges, narrow, slice_rows, take_rows, tiles
+from spark_fim.kernels.entries import Itemsets, join_itemsets
+from spark_fim.kernels.packing import hash_sets, rows_by_hash
 from spark_fim.kernels.row_index import distinct_rows
-from spark_fim.kernels.rules import Rules, Sides, split_further, unsplit
+from spark_fim.kernels.rules import Rules, Sides, consequent_choices, split_further, unsplit
 from spark_fim.kernels.trie import from_itemsets
-from spark_fim.rules.generation import CountTable, parts_by_hash
+from spark_fim.rules.generation import CountTable
 
 _BATCH_ITEMS = 1 << 22
 
@@ -28,8 +30,8 @@ def count_subsets(db: Database, family: Family, max_consequent: int) -> CountTab
     settings = db.run.settings
     volume = 0
     for length, itemsets in family.count_lengths().items():
-        for size in range(1, min(max_consequent, length - 1) + 1):
-            volume += itemsets * math.comb(length, size) * length
+        for rules in consequent_choices(length, max_consequent):
+            volume += itemsets * rules * length
             if volume > settings.max_subset_items:
                 raise LimitError(
                     f"Rules need the counts of subsets that this result does not list, and those hold over "
@@ -47,7 +49,9 @@ def count_subsets(db: Database, family: Family, max_consequent: int) -> CountTab
         for sets in tiles(piece.widen(), 2 * settings.slice_candidates):
             trie, node_of = from_itemsets(sets)
             counts = counting.count(everything, trie, "count subsets for rules", sets.rows).counts[node_of]
-            stages.append(Stage.of(db.run.spark, [(narrow(sets), shrink(counts))], 1))
+            parts = even_ranges(sets.offsets, _BATCH_ITEMS)
+            counted = [Itemsets(slice_rows(sets, start, stop), counts[start:stop]).narrow() for start, stop in parts]
+            stages.append(Stage.of(db.run.spark, counted, 1))
             items += len(sets.items)
     return CountTable(Stage.union(stages or [Stage.of(db.run.spark, [], 1)]).then(_widen), items)
 
@@ -66,16 +70,12 @@ def _send_sides(sides: Sides, tasks: int, stream: Iterator[Itemsets]) -> Iterato
     for itemsets in stream:
         for rules in _all_splits(unsplit(itemsets), sides):
             sets = _unique(concatenate([rules.antecedents, rules.consequents]))
-            yield from ((task, narrow(take_rows(sets, rows))) for task, rows in parts_by_hash(sets, tasks))
+            yield from ((task, narrow(take_rows(sets, rows))) for task, rows in rows_by_hash(hash_sets(sets), tasks))
 
 
 def _distinct(pieces: Iterator[Narrow]) -> Iterator[Narrow]:
     yield narrow(_unique(concatenate(list(pieces))))
 
 
-def _widen(counted: Iterator[tuple[Narrow, np.ndarray]]) -> Iterator[Itemsets]:
-    for sets, counts in counted:
-        wide, start = sets.widen(), 0
-        for tile in tiles(wide, _BATCH_ITEMS):
-            yield Itemsets(tile, counts[start : start + tile.rows].astype(np.int64))
-            start += tile.rows
+def _widen(stream: Iterator[Itemsets]) -> Iterator[Itemsets]:
+    return (join_itemsets([itemsets]) for itemsets in stream)

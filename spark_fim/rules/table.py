@@ -13,18 +13,19 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import DoubleType, LongType, StructField, StructType
 
+from spark_fim.engine.columns import Columns
 from spark_fim.engine.family import Family
-from spark_fim.engine.packed import Columns
 from spark_fim.engine.run import Run
 from spark_fim.engine.storage import Storage
 from spark_fim.engine.vocabulary import Vocabulary, to_lists
 from spark_fim.errors import FimWarning, LimitError
 from spark_fim.kernels.baskets import Baskets, even_ranges
 from spark_fim.kernels.matching import outscored_by_a_subset
+from spark_fim.kernels.packing import hash_sets, rows_by_hash
 from spark_fim.kernels.row_index import index_rows
-from spark_fim.kernels.rules import Rules, join_rules
+from spark_fim.kernels.rules import Rules, consequent_choices, join_rules
 from spark_fim.rules.criteria import Criteria
-from spark_fim.rules.generation import Batch, CountTable, generate, parts_by_hash
+from spark_fim.rules.generation import Batch, CountTable, generate
 from spark_fim.rules.measures import MEASURES, Counts
 
 _BATCH_ITEMS = 1 << 19
@@ -63,10 +64,8 @@ def rules_frame(
 
 def _tests(family: Family, max_consequent: int) -> float:
     """How many rules the itemsets could form, for Bonferroni's correction."""
-    tests = 0
-    for length, sets in family.count_lengths().items():
-        tests += sets * sum(math.comb(length, size) for size in range(1, min(max_consequent, length - 1) + 1))
-    return max(tests, 1)
+    lengths = family.count_lengths().items()
+    return max(sum(sets * sum(consequent_choices(length, max_consequent)) for length, sets in lengths), 1)
 
 
 def _check_size(rules: int, criteria: Criteria) -> None:
@@ -116,7 +115,8 @@ def _filter(
 def _by_consequent(tasks: int, stream: Iterator[Rules]) -> Iterator[tuple[int, Rules]]:
     for packed in stream:
         rules = join_rules([packed])
-        yield from ((task, rules.take(rows).narrow()) for task, rows in parts_by_hash(rules.consequents, tasks))
+        for task, rows in rows_by_hash(hash_sets(rules.consequents), tasks):
+            yield task, rules.take(rows).narrow()
 
 
 def _drop_redundant(stream: Iterator[Rules]) -> Iterator[tuple[_Note, Rules | None]]:

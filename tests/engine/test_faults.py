@@ -8,7 +8,7 @@ import pytest
 from pyspark.sql import functions as F  # noqa: N812
 
 import spark_fim as fim
-from spark_fim.engine.stage import _keys_for_partitions
+from spark_fim.engine.stage import keys_for_partitions
 from tests import oracle
 from tests.support import D_AT_2, D, found, frame, random_baskets, tiny, words
 
@@ -150,6 +150,6 @@ def test_mining_leaves_the_sessions_settings_alone(spark):
 @pytest.mark.core
 @pytest.mark.parametrize("partitions", [1, 7])
 def test_shuffle_keys_land_on_their_partitions(spark, partitions):
-    keys = _keys_for_partitions(partitions)
+    keys = keys_for_partitions(partitions)
     placed = spark.range(1).select(F.explode(F.array(*map(F.lit, keys))).alias("key")).repartition(partitions, "key")
     assert dict(placed.select(F.spark_partition_id(), "key").collect()) == dict(enumerate(keys))

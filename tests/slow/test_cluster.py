@@ -77,7 +77,7 @@ def cluster(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_the_three_jobs(spark, cluster, tmp_path):
+def test_the_jobs(spark, cluster, tmp_path):
     with zipfile.ZipFile(tmp_path / "spark_fim.zip", "w") as archive:
         for file in (ROOT / "spark_fim").rglob("*.py"):
             archive.write(file, file.relative_to(ROOT))
@@ -89,8 +89,10 @@ def test_the_three_jobs(spark, cluster, tmp_path):
         assert "spark-fim pack" in done.stderr
         loaded = fim.load(spark, tmp_path / "out")
         assert (loaded.report.algorithm, found(loaded)) == (job, expected)
+    done = cluster.submit("jobs/command.py", "rules", tmp_path / "out", "--min-confidence", "0.5")
+    assert f"{loaded.rules(0.5).count()} rules" in done.stdout.splitlines()
     # The launcher's master stood, and the executors, which have no HOME, cached their kernels elsewhere.
-    assert (cluster.folder / "master.log").read_text().count("Registered app") == 3
+    assert (cluster.folder / "master.log").read_text().count("Registered app") == 4
     assert list(cluster.folder.glob("spark_fim-*/spark_fim.kernels.*"))
 
 

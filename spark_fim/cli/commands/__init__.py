@@ -1,0 +1,15 @@
+"""One module a command, with its SUMMARY, OPERANDS, `add_flags` and `run`.
+
+Each checks its arguments before Spark starts, and its output before any mining.
+"""
+
+from spark_fim.cli.commands import generate, mine, profile, recommend, report, rules
+
+COMMANDS = {
+    "mine": mine,
+    "rules": rules,
+    "recommend": recommend,
+    "profile": profile,
+    "report": report,
+    "generate": generate,
+}

@@ -1,0 +1,81 @@
+"""`spark-fim mine`."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from spark_fim import mining, profiling
+from spark_fim.algorithms import ALGORITHMS, resolve
+from spark_fim.algorithms.base import Algorithm
+from spark_fim.algorithms.query import Query
+from spark_fim.cli import flags
+from spark_fim.cli.arguments import Arguments
+from spark_fim.cli.commands.shared import check_output, check_rule_flags, finish, names_of, read_options, settings_of
+from spark_fim.cli.parser import Parser, add_fields
+from spark_fim.cli.session import open_session
+from spark_fim.cli.terminal import Terminal
+from spark_fim.errors import InputError
+from spark_fim.io.reading import open_source
+
+SUMMARY = "Find frequent itemsets, and rules."
+OPERANDS = "INPUT"
+_THRESHOLDS = {"min_support", "min_count", "top_k"}
+_GROUP_FLOOR = 5
+
+
+def add_flags(parser: Parser, algorithm: str | None = None) -> None:
+    parser.add_argument("input", nargs="?", help="a file, folder, glob, URI or catalog table")
+    flags.add_mining(parser)
+    flags.add_reading(parser)
+    flags.add_rules(parser)
+    flags.add_result_output(parser)
+    add = parser.group("algorithm")
+    if algorithm is None:
+        add("--algorithm", f"{', '.join(ALGORITHMS)} (default: auto)", "NAME")
+    add_fields(add, [ALGORITHMS[algorithm]] if algorithm else ALGORITHMS.values(), name_owners=not algorithm)
+    flags.add_running(parser)
+
+
+def run(arguments: Arguments, terminal: Terminal) -> None:
+    path, wanted, algorithm = arguments.require("input"), arguments.group("mining"), _chosen_algorithm(arguments)
+    has_threshold = not _THRESHOLDS.isdisjoint(wanted)
+    algorithm.check(Query(**wanted) if has_threshold else Query(min_count=1, **wanted))
+    options, settings = read_options(arguments), settings_of(arguments)
+    check_rule_flags(arguments)
+    with open_session(arguments) as spark:
+        terminal.progress("open the input")
+        source = open_source(spark, path, options)
+        check_output(spark, arguments, [source.baskets])
+        common: dict[str, Any] = {"settings": settings, "progress": terminal.progress}
+        if not has_threshold:
+            suggested = _suggested_thresholds(source.baskets, wanted, common)
+            as_flags = " ".join(f"--{name.replace('_', '-')} {value:g}" for name, value in suggested.items())
+            terminal.say(f"No threshold was given. Using the suggested {as_flags}")
+            wanted |= suggested
+        with mining.mine(source.baskets, algorithm=algorithm, **wanted, **common) as result:
+            if result.report.baskets == 0:
+                raise InputError(f"{path} has no baskets{' that meet --where' * bool(options.where)}.")
+            baskets, items = result.report.baskets, result.report.distinct_items
+            terminal.say(f"Read {baskets:,} baskets with {items:,} distinct items ({source.layout})")
+            finish(result, names_of(source), arguments, terminal)
+
+
+def _chosen_algorithm(arguments: Arguments) -> Algorithm:
+    given = arguments.group("algorithm")
+    given.pop("algorithm", None)
+    kind: Any = type(resolve(arguments.get("algorithm", "auto")))
+    if foreign := set(given) - {field.name for field in fields(kind)}:
+        raise InputError(
+            f"--{min(foreign).replace('_', '-')} is no setting of {kind.name}. --help says which algorithm has it."
+        )
+    return kind(**given)
+
+
+def _suggested_thresholds(baskets: DataFrame, wanted: dict[str, Any], common: dict[str, Any]) -> dict[str, float]:
+    filters = {name: wanted[name] for name in ("exclude", "max_basket_size") if name in wanted}
+    thresholds = {"min_support": profiling.profile(baskets, **filters, **common).suggested_support}
+    # In a small group, a share of the whole data's would be a count of 1.
+    return thresholds | {"min_count": _GROUP_FLOOR} if "group_by" in wanted else thresholds

@@ -1,0 +1,69 @@
+"""How a task reads stored blocks: translated to ranks, sampled and filtered, with a proof of what went by."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_fim.engine.blocks import Block, Proof
+from spark_fim.engine.vocabulary import Codebook
+from spark_fim.kernels.baskets import Baskets, keep_items, recode, sum_rows, take_rows
+from spark_fim.kernels.jit import Array
+
+
+class View(NamedTuple):
+    """How a task turns a block into baskets of ranked items."""
+
+    codebook: Codebook
+    wanted: Array | None = None  # A basket with none of these items is emptied.
+    given: tuple[int, ...] = ()  # Only baskets with all these items, which are then left out.
+    lots: tuple[float, float, int] | None = None  # Only baskets whose lot is in [low, high), under a seed.
+
+    def read(self, block: Block) -> Baskets:
+        baskets = block.baskets.widen()
+        if block.codebook is None:
+            return baskets
+        if self.lots:
+            low, high, seed = self.lots
+            lots = draw_lots(block, seed)
+            baskets = take_rows(baskets, np.flatnonzero((low <= lots) & (lots < high)))
+        baskets = recode(baskets, block.codebook.codes_in(self.codebook))
+        if self.wanted is not None:
+            baskets = keep_items(baskets, np.repeat(sum_rows(baskets, self.wanted[baskets.items]) > 0, baskets.lengths))
+        for item in self.given:
+            baskets = take_rows(baskets, sum_rows(baskets, baskets.items == item) > 0)
+            baskets = keep_items(baskets, baskets.items != item)
+        return baskets
+
+
+def draw_lots(block: Block, seed: int) -> Array:
+    """A number in [0, 1) for each basket, evenly spaced but in random order.
+
+    It depends on the basket's place, not its content (equal baskets would cluster), and not on the block's
+    number, which may change when Spark recomputes.
+    """
+    random = np.random.default_rng([seed, block.proof.layout])
+    rows = len(block.baskets.lengths)
+    return np.minimum((random.permutation(rows) + random.random()) / max(rows, 1), np.nextafter(1.0, 0.0))
+
+
+class Reading:
+    """One task's baskets, a block at a time."""
+
+    def __init__(self, view: View, blocks: Iterable[Block]) -> None:
+        self.item_count = len(view.codebook.items)
+        self.proof = Proof()
+        self.rows = 0
+        self._view, self._blocks = view, iter(blocks)
+
+    def with_blocks(self) -> Iterator[tuple[Block, Baskets]]:
+        for block in self._blocks:
+            baskets = self._view.read(block)
+            self.proof += block.proof
+            self.rows += baskets.rows
+            yield block, baskets
+
+    def __iter__(self) -> Iterator[Baskets]:
+        return (baskets for _, baskets in self.with_blocks())
