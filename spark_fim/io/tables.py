@@ -20,7 +20,7 @@ from spark_fim.io.grouping import group_into_baskets
 from spark_fim.io.local_data import is_spark_frame, to_spark
 from spark_fim.io.options import LAYOUT_HELP, ReadOptions, option
 from spark_fim.io.text_table import TextTable
-from spark_fim.io.wide import from_cells, from_onehot, is_index
+from spark_fim.io.wide import from_cells, from_onehot, is_index, possible_labels
 
 
 class Source(NamedTuple):
@@ -74,7 +74,7 @@ def convert(table: DataFrame, options: ReadOptions, text: TextTable | None = Non
     if layout == "onehot":
         first = table.columns[0]
         if first not in keys:
-            sample = text.column(0) if text else [row[0] for row in table.select(quote(first)).take(100)]
+            sample = text.column(0) if text else possible_labels(table, first)
             keys = [first] * is_index(first, sample) + keys
         if text and text.header:
             keys += [

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F  # noqa: N812
-from pyspark.sql.types import ArrayType, StringType, StructField, StructType
+from pyspark.sql.types import ArrayType, BooleanType, StringType, StructField, StructType
 
-from spark_fim.engine.batches import list_array
+from spark_fim.engine.batches import list_array, only_batches
 from spark_fim.engine.columns import quote
-from spark_fim.engine.stage import map_batches
+from spark_fim.engine.stage import Stage, map_batches
 from spark_fim.errors import InputError
 from spark_fim.io.options import option
 from spark_fim.kernels.baskets import offsets_of
@@ -23,6 +24,7 @@ from spark_fim.kernels.jit import Array
 
 _TRUE = frozenset({"1", "1.0", "1.00", "true", "t", "yes", "y", "x"})
 _FALSE = frozenset({"0", "-0", "0.0", "0.00", "false", "f", "no", "n", "", "nan"})
+_SAMPLED_ROWS = 100
 _INDEX_NAME = re.compile(r"_c0|unnamed: ?0|__index_level_0__|index|tid|(.*[ _.-])?id", re.IGNORECASE)
 
 
@@ -35,6 +37,23 @@ def is_index(name: str, sample: Sequence[Any]) -> bool:
     """Whether the first column of a one-hot table labels its rows."""
     has_labels = any(_flag(value) is None for value in sample) and len(set(sample)) == len(sample)
     return bool(_INDEX_NAME.fullmatch(name)) or has_labels
+
+
+def possible_labels(table: DataFrame, column: str) -> list[Any]:
+    """The column's first values, for `is_index`."""
+    if isinstance(table.schema[column].dataType, BooleanType):
+        return []
+    # `take` would cut a Python task short, and the worker that replaces it spends a second on imports.
+    if stage := Stage.behind(table):
+        return stage.then(_first_values, column).collect()[:_SAMPLED_ROWS]
+    return [value for (value,) in table.select(quote(column)).take(_SAMPLED_ROWS)]
+
+
+def _first_values(column: str, source: Iterator[Any]) -> list[Any]:
+    values: list[Any] = []
+    for batch in only_batches(source, Counter()):
+        values += batch.column(column)[: _SAMPLED_ROWS - len(values)].to_pylist()
+    return values
 
 
 def from_onehot(table: DataFrame, key_cols: Sequence[str]) -> DataFrame:

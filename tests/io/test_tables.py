@@ -64,6 +64,7 @@ def test_parquet_and_catalog_tables(spark, tmp_path):
         ([["a", "b"], {"a"}], {}),
         (pd.DataFrame({"items": [["a", "b"], ["a"]]}), {}),
         (pd.DataFrame({"a": [True, True], "b": [True, False]}), {}),
+        (pd.DataFrame({"customer": ["Ann", "Bo"], "a": [1, 1], "b": [1, 0]}), {"layout": "onehot"}),
         (
             pd.DataFrame({"a": [1, 1], "b": [1, 0]}, index=pd.Index([5, 6], name="order"), dtype="uint8"),
             {"layout": "onehot"},
