@@ -5,25 +5,30 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import features, interfaces, mining
+from benchmarks import features, interfaces, mining, mllib, passes
 from benchmarks.measure import start_session
+from benchmarks.work import warm_up
 
 SUITES = {
     suite.__name__.replace("_", "-"): suite
     for suite in (
         mining.standard,
-        mining.algorithms,
         mining.one_machine,
+        passes.passes,
         mining.kernels,
-        mining.shapes,
-        mining.planner,
-        mining.wide_vocabulary,
+        interfaces.cores,
+        interfaces.avx2,
+        interfaces.start_up,
         features.rules,
         features.reading,
         features.options,
-        interfaces.interfaces,
-        interfaces.start_up,
-        interfaces.cores,
+        features.pandas,
+        mining.algorithms,
+        mining.shapes,
+        interfaces.warm,
+        interfaces.cold,
+        mining.wide_vocabulary,
+        mining.planner,
         mining.scale,
     )
 }
@@ -57,6 +62,7 @@ def main():
         parser.error(f"no suite is called {unknown[0]}")
 
     spark, results = start_session(arguments.memory), {}
+    warm_up(spark, mllib.warm_up)
     for name in chosen:
         for row in SUITES[name](spark):
             print(json.dumps(row), file=sys.stderr, flush=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
@@ -12,6 +11,7 @@ import spark_fim as fim
 
 FOLDER = Path(__file__).resolve().parent / "data"
 PUBLIC = Path(__file__).resolve().parents[2] / "shared" / "data"
+GROCERIES_FILE = PUBLIC / "real" / "groceries.csv"
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Case:
     min_count: int
     must: float | None = None  # Times faster than MLlib.
     aim: float | None = None
+    tuned_on: "Case | None" = None  # MLlib keeps the settings that were best for this other case.
 
 
 def fimi(file):
@@ -51,6 +52,14 @@ def quest(name, baskets, then=lambda frame: frame, **shape):
 
 def as_strings(frame):
     return frame.selectExpr("transform(items, item -> concat('SKU-', 100000 + item * 7)) AS items")
+
+
+def in_stores(frame):
+    return frame.selectExpr("items", "pmod(monotonically_increasing_id(), 4) AS store")
+
+
+def as_shop(frame):
+    return in_stores(as_strings(frame))
 
 
 def order_lines(spark):
@@ -72,29 +81,39 @@ RETAIL, CHESS = fimi("retail.dat"), fimi("chess.dat")
 TALL_1M, TALL_5M, TALL_50M = (quest(f"tall-{n}m", n * 10**6) for n in (1, 5, 50))
 ORDER_LINES = Input("order-lines", order_lines)
 WIDE_VOCABULARY = Input("wide-vocabulary", wide_vocabulary)
-GROCERIES = Input("groceries", partial(fim.read_baskets, source=PUBLIC / "real" / "groceries.csv"))
 
+GROCERIES = Input("groceries", lambda spark: in_stores(fim.read_baskets(spark, GROCERIES_FILE)))
+
+T10 = Case("T10I4D100K, 10", fimi("T10I4D100K.dat"), 10, 15, 30)
 TALL = Case("tall, 1M at 0.1%", TALL_1M, 1000, 60, 150)
-STANDARD = [
-    Case("retail, 18", RETAIL, 18, 15, 30),
-    Case("T10I4D100K, 10", fimi("T10I4D100K.dat"), 10, 15, 30),
-    Case("BMS-WebView-2, 8", fimi("BMS-WebView-2.dat"), 8, 5, 10),
+TALLER = Case("tall, 5M at 0.1%", TALL_5M, 5000)
+TINY = Case("tiny: 20 baskets", quest("tiny", 20, items=12, patterns=5, basket_length=3, pattern_length=2, seed=1), 3)
+DENSE = [
     Case("chess, 1279", CHESS, 1279, 2, 5),
     Case("mushroom, 407", fimi("mushroom.dat"), 407, 2, 5),
     Case("connect, 47290", fimi("connect.dat.gz"), 47290, 2, 5),
-    TALL,
 ]
+SPARSE = [Case("retail, 18", RETAIL, 18, 15, 30), T10]
+STANDARD = [*SPARSE, Case("BMS-WebView-2, 8", fimi("BMS-WebView-2.dat"), 8, 5, 10), *DENSE, TALL]
+
+
+def shape(title, name, baskets, min_count, then=lambda frame: frame, **arguments):
+    """Generated data. MLlib takes minutes on some, so it is tuned on the standard case nearest in size."""
+    source, nearest = quest(name, baskets, then, **arguments), T10 if baskets < 400_000 else TALL
+    return Case(f"{title}: {baskets // 1000}k, {min_count}", source, min_count, tuned_on=nearest)
+
+
 SHAPES = [
-    Case("tiny: 20 baskets", quest("tiny", 20, items=12, patterns=5, basket_length=3, pattern_length=2, seed=1), 3),
-    Case("string items: 200k, 400", quest("strings", 200_000, as_strings, seed=2), 400),
-    Case("Zipf items: 300k, 300", quest("zipf", 300_000, items=50_000, patterns=20_000, skew=0.9, seed=3), 300),
-    Case(
-        "long baskets: 20k of 250 items, 1200",
-        quest("long", 20_000, items=5000, patterns=5000, basket_length=250, seed=4),
-        1200,
-    ),
-    Case("huge vocabulary: 600k, 60", quest("vocabulary", 600_000, items=2_000_000, patterns=300_000, seed=5), 60),
-    Case("sorted input: 500k, 2500", quest("sorted", 500_000, lambda frame: frame.orderBy("items"), seed=6), 2500),
-    Case("200 small files: 100k, 200", quest("files", 100_000, lambda frame: frame.repartition(200), seed=7), 200),
-    Case("low count on tall: 500k, 25", quest("low", 500_000, seed=8), 25),
+    TINY,
+    shape("string items", "strings", 200_000, 400, as_strings, seed=2),
+    shape("Zipf items", "zipf", 300_000, 300, items=50_000, patterns=20_000, skew=0.9, seed=3),
+    shape("250 items a basket", "long", 20_000, 1200, items=5000, patterns=5000, basket_length=250, seed=4),
+    shape("huge vocabulary", "vocabulary", 600_000, 60, items=2_000_000, patterns=300_000, seed=5),
+    shape("sorted input", "sorted", 500_000, 2500, lambda frame: frame.orderBy("items"), seed=6),
+    shape("200 small files", "files", 100_000, 200, lambda frame: frame.repartition(200), seed=7),
+    shape("low count on tall", "low", 500_000, 25, seed=8),
+]
+SHOPS = [
+    Case("Groceries, 10", GROCERIES, 10),
+    shape("shop", "shop", 400_000, 200, as_shop, items=20_000, patterns=8000, skew=0.7, seed=9),
 ]

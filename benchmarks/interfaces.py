@@ -1,96 +1,150 @@
-"""The estimator, Connect, the command line and spark-submit; starting cold; and using two cores."""
+"""Runs in other processes: each interface, a cold start, one core, and an older instruction set."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 
-from benchmarks import data
-from benchmarks.measure import same, sums, timed, versus
-from benchmarks.mining import mllib_run
+from benchmarks import data, mllib
+from benchmarks.measure import BEST_FOR_MLLIB, in_turns, once, same, timed, versus
+from benchmarks.work import CONFIDENCE, FEATURES, MODEL_FEATURES
 from spark_fim.ml import FPGrowth
 
 _ROOT = Path(__file__).resolve().parent.parent
-_GROCERIES = data.PUBLIC / "real" / "groceries.csv"
-
-_BARE_JOB = """
-from pyspark.sql import SparkSession
-spark = SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false").getOrCreate()
-spark.range(10).mapInArrow(lambda batches: batches, "id long").collect()
-spark.stop()
-"""
-
-_WARM_RUN = """
-import sys
-from functools import partial
-from benchmarks.measure import ours, start_session, timed
-spark = start_session("4g", sys.argv[1], connect=sys.argv[2] == "connect")
-for path, count in zip(sys.argv[3::2], sys.argv[4::2]):
-    print(timed(partial(ours, spark.read.parquet(path), min_count=int(count))).seconds)
-spark.stop()
-"""
+_SUBMIT = ["spark-submit", "--driver-memory", "8g", "--conf", "spark.ui.enabled=false"]
+_SUBMIT += [word for name, value in BEST_FOR_MLLIB.items() for word in ("--conf", f"{name}={value}")]
+_LAUNCHERS = {"command": ["spark-fim"], "spark-submit": [*_SUBMIT, "jobs/command.py"]}
+_AVX2_ONLY = ("env", "NUMBA_CPU_NAME=x86-64-v3", "NUMBA_CPU_FEATURES=")
+_BARE_JOB = (sys.executable, "benchmarks/scripts/bare_job.py")
 
 
 def _run(*command, **variables):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | variables
     done = subprocess.run([*map(str, command)], cwd=_ROOT, env=environment, capture_output=True, text=True)
     if done.returncode:
-        raise SystemExit(done.stderr)
+        raise SystemExit(done.stdout + done.stderr)
     return done.stdout
 
 
-def _warm_seconds(master, mode, *paths_and_counts, pinned=()):
-    """Our time on each input, in a session of its own."""
-    return [
-        float(line) for line in _run(*pinned, sys.executable, "-c", _WARM_RUN, master, mode, *paths_and_counts).split()
-    ]
+@contextmanager
+def _other_session(spark, master, mode, wrapper=()):
+    """Gives a function that runs a feature on a case in another process."""
+    command = (*wrapper, sys.executable, "-m", "benchmarks.scripts.warm_job", master, mode)
+    with subprocess.Popen(command, cwd=_ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def run(feature, case):
+            print(json.dumps([feature, case.input.path(spark), case.min_count]), file=process.stdin, flush=True)
+            return tuple(json.loads(process.stdout.readline()))
+
+        process.stdout.readline()
+        yield run
 
 
-def _estimator(frame, min_support):
-    model = FPGrowth(minSupport=min_support).fit(frame)
+def _our_model(feature, frame, min_support):
+    model = FPGrowth(minSupport=min_support, minConfidence=CONFIDENCE).fit(frame)
     with model.result:
-        return sums(model.freqItemsets)
+        return MODEL_FEATURES[feature](model, frame)
 
 
-def interfaces(spark):
-    """Each interface against warm MLlib. The command line and spark-submit also start Spark and save."""
-    cases = (data.STANDARD[0], data.TALL)
-    inputs = [each for case in cases for each in (case.input.path(spark), case.min_count)]
-    for case, on_connect in zip(cases, _warm_seconds("local[*]", "connect", *inputs), strict=True):
-        frame, (theirs, _) = case.input.read(spark), mllib_run(spark, case)
-        fitted = timed(partial(_estimator, frame, (case.min_count - 0.5) / frame.count()))
-        same(fitted.answer, theirs.answer)
-        seconds = {"estimator": fitted.seconds, "Connect": on_connect}
+def _mllib_model(feature, frame, min_support, partitions):
+    model = mllib.fit(frame, min_support, partitions)
+    if feature != "itemsets":  # Otherwise it would mine several times.
+        model.freqItemsets.cache()
+    answer = MODEL_FEATURES[feature](model, frame)
+    frame.sparkSession.catalog.clearCache()
+    return answer
+
+
+def warm(spark):
+    """Each feature, mining included, through the API, the estimator and Connect, against MLlib."""
+    with _other_session(spark, "local[*]", "connect") as on_connect:
+        for case, feature in product(data.SHOPS, FEATURES):
+            frame, tuned = case.input.read(spark), mllib.tuned(spark, case)
+            min_support = mllib.support(case.min_count, frame.count())
+            runs = {
+                "API": timed(partial(FEATURES[feature], frame, case.min_count)),
+                "Connect": timed(partial(on_connect, feature, case)),
+            }
+            if feature in MODEL_FEATURES:
+                runs["estimator"] = timed(partial(_our_model, feature, frame, min_support))
+                theirs = partial(_mllib_model, feature, frame, min_support, tuned.partitions)
+                is_timed = feature == "itemsets"
+                runs["MLlib"] = tuned.run if is_timed else timed(theirs, long_seconds=mllib.PATIENCE_SECONDS)
+            same(*(run.answer for run in runs.values()))
+            yield _row(f"{case.title}: {feature}", {name: run.seconds for name, run in runs.items()}, "MLlib")
+
+
+def _row(title, seconds, peer):
+    """Each interface's time and, where the peer has the feature, how many times as fast it is."""
+    ratios = {f"{name} x": seconds[peer] / each for name, each in seconds.items() if peer in seconds and name != peer}
+    figures = {f"{name} s": each for name, each in seconds.items()} | ratios
+    return {"case": title} | {name: round(figure, 2) for name, figure in figures.items()}
+
+
+def _commands(path, min_count, folder):
+    mine, saved = ("mine", path, "--min-count"), f"{folder}/rules"
+    return {
+        "rules": (*mine, min_count, "--min-confidence", CONFIDENCE, "--output", saved),
+        "recommend": ("recommend", saved, path, "--output", f"{folder}/recommended"),
+        "closed": (*mine, min_count, "--kind", "closed"),
+        "top-k": ("mine", path, "--top-k", 1000, "--min-length", 2),
+        "groups": (*mine, min_count // 2, "--group-by", "store"),
+        "profile": ("profile", path),
+        "report": ("report", saved, "--output", f"{folder}/page.html"),
+    }
+
+
+def cold(spark):
+    """Each feature through the command line and spark-submit, against an MLlib job. One run each, Spark included."""
+    for case in data.SHOPS:
+        path, seconds = case.input.path(spark), {}
+        for name, launcher in _LAUNCHERS.items():
+            with tempfile.TemporaryDirectory() as folder:
+                for feature, words in _commands(path, case.min_count, folder).items():
+                    seconds.setdefault(feature, {})[name] = once(partial(_run, *launcher, *words)).seconds
+        settings = mllib.support(case.min_count, case.input.read(spark).count()), mllib.tuned(spark, case).partitions
         with tempfile.TemporaryDirectory() as folder:
-            flags = (case.input.path(spark), "--min-count", case.min_count, "--output", f"{folder}/out", "--overwrite")
-            for name, launcher in (
-                ("command", ("spark-fim", "mine")),
-                ("spark-submit", ("spark-submit", "jobs/mine.py")),
-            ):
-                seconds[f"{name}, cold"] = timed(partial(_run, *launcher, *flags), repeats=0).seconds
-        yield from (
-            versus(f"{case.title}: {name}", each, theirs.seconds, "MLlib, warm") for name, each in seconds.items()
-        )
+            for feature in ("rules", "recommend"):
+                job = partial(_run, *_SUBMIT, "benchmarks/scripts/mllib_job.py", feature, path, folder, *settings)
+                seconds[feature]["MLlib"] = once(job).seconds
+        yield from (_row(f"{case.title}: {feature}", each, "MLlib") for feature, each in seconds.items())
 
 
 def start_up(_spark):
     """A cold `spark-fim mine` of Groceries against a bare PySpark job, and what compiling adds."""
-    mine = partial(_run, "spark-fim", "mine", _GROCERIES, "--min-support", "0.001")
     with tempfile.TemporaryDirectory() as cache:
-        first = timed(partial(mine, SPARK_FIM_CACHE_DIR=cache), repeats=0).seconds
-        later = timed(partial(mine, SPARK_FIM_CACHE_DIR=cache)).seconds
-    bare = timed(partial(_run, sys.executable, "-c", _BARE_JOB)).seconds
+        words = ("spark-fim", "mine", data.GROCERIES_FILE, "--min-support", "0.001")
+        mine = partial(_run, *words, SPARK_FIM_CACHE_DIR=cache)
+        first = once(mine).seconds
+        later, bare = (run.seconds for run in in_turns(mine, partial(_run, *_BARE_JOB), rounds=3))
     yield versus("cold command", later, bare, "bare job", **{"added s": round(later - bare, 1)})
     yield versus("first ever, compiling", first, later, "later runs", **{"added s": round(first - later, 1)})
 
 
 def cores(spark):
-    """Two cores against one on 5M tall baskets. `taskset` confines the JVM and its workers alike."""
-    path = data.TALL_5M.path(spark)
-    (one,), (two,) = (
-        _warm_seconds(f"local[{count}]", "classic", path, 5000, pinned=("taskset", "-c", f"0-{count - 1}"))
-        for count in (1, 2)
-    )
-    yield versus("tall, 5M at 0.1%", two, one, "one core", must=1.7)
+    """Two cores against one on tall data. `taskset` confines the JVM and its workers alike."""
+    with (
+        _other_session(spark, "local[1]", "classic", ("taskset", "-c", "0")) as on_one,
+        _other_session(spark, "local[2]", "classic", ("taskset", "-c", "0,1")) as on_two,
+    ):
+        for case in (data.TALLER, data.TALL):
+            two, one = in_turns(*(partial(run, "itemsets", case) for run in (on_two, on_one)))
+            same(one.answer, two.answer)
+            yield versus(case.title, two.seconds, one.seconds, "one core", must=1.7)
+
+
+def avx2(spark):
+    """The standard cases with the kernels compiled for AVX2 alone, against this machine's own instructions."""
+    with (
+        _other_session(spark, "local[*]", "classic", _AVX2_ONLY) as on_avx2,
+        _other_session(spark, "local[*]", "classic") as on_native,
+    ):
+        for case in (*data.STANDARD, data.TALLER):
+            old, native = in_turns(*(partial(run, "itemsets", case) for run in (on_avx2, on_native)), rounds=3)
+            same(old.answer, native.answer)
+            yield versus(case.title, old.seconds, native.seconds, "native")

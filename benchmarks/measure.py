@@ -1,4 +1,4 @@
-"""Timing, peak memory, and the contestants."""
+"""The session, timing and peak memory."""
 
 import os
 import statistics
@@ -7,15 +7,16 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
-from pyspark.ml.fpm import FPGrowth
 from pyspark.sql import SparkSession
 
-import spark_fim as fim
-
-_SHORT_SECONDS, _LONG_SECONDS = 10, 45
+_SHORT_SECONDS, LONG_SECONDS = 10, 45
+BEST_FOR_MLLIB = {
+    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+    "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+}
 
 
 def start_session(memory, master="local[*]", *, connect=False):
@@ -23,8 +24,7 @@ def start_session(memory, master="local[*]", *, connect=False):
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     config = {
         "spark.driver.memory": memory,
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
-        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        **BEST_FOR_MLLIB,
         "spark.log.level": "ERROR",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
@@ -35,41 +35,31 @@ def start_session(memory, master="local[*]", *, connect=False):
     return builder.config(map=config).getOrCreate()
 
 
-@dataclass
-class Timed:
+class Timed(NamedTuple):
     seconds: float
     answer: Any
 
 
-def timed(work, repeats=3):
-    """The median of three runs, after one to warm up if it is short. Work of about a minute or more runs once."""
-    runs = []
-    while len(runs) < repeats + (not runs or runs[0] < _SHORT_SECONDS):
-        start = time.perf_counter()
-        answer = work()
-        runs.append(time.perf_counter() - start)
-        if runs[-1] > _LONG_SECONDS:
-            return Timed(runs[-1], answer)
-    return Timed(statistics.median(runs[-repeats:]), answer)
+def once(work):
+    start = time.perf_counter()
+    answer = work()
+    return Timed(time.perf_counter() - start, answer)
 
 
-def sums(itemsets):
-    return tuple(itemsets.selectExpr("count(*)", "sum(freq)", "sum(size(items))").collect()[0])
+def timed(work, repeats=3, long_seconds=LONG_SECONDS):
+    """The median of three runs, after one to warm up if it is short. Long work runs once."""
+    first = once(work)
+    if first.seconds > long_seconds:
+        return first
+    runs = [] if first.seconds < _SHORT_SECONDS else [first]
+    runs += [once(work) for _ in range(repeats - len(runs))]
+    return Timed(statistics.median(run.seconds for run in runs), first.answer)
 
 
-def ours(frame, **options):
-    with fim.mine(frame, **options) as result:
-        return sums(result.itemsets)
-
-
-def mllib_model(frame, min_count, baskets, **params):
-    """Half a basket below the count, so that MLlib's rounding up lands on it. More partitions only slow it."""
-    cores = frame.sparkSession.sparkContext.defaultParallelism
-    return FPGrowth(minSupport=(min_count - 0.5) / baskets, numPartitions=cores, **params).fit(frame)
-
-
-def mllib(frame, min_count, baskets):
-    return sums(mllib_model(frame, min_count, baskets).freqItemsets)
+def in_turns(*works, rounds=5):
+    """The median of each, after a round to warm up. Taking turns keeps a drifting machine out of a close ratio."""
+    _, *runs = ([once(work) for work in works] for _ in range(rounds + 1))
+    return [Timed(statistics.median(run.seconds for run in own), own[0].answer) for own in zip(*runs, strict=True)]
 
 
 def same(*answers):

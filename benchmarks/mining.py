@@ -1,34 +1,32 @@
 """Mining, against MLlib, against one-machine miners, and among our own algorithms."""
 
 import math
-from functools import cache, partial
-
-import pyarrow as pa
+from functools import partial
 
 import spark_fim as fim
-from benchmarks import data, peers
-from benchmarks.measure import mllib, ours, peak_memory, same, timed, versus
+from benchmarks import data, mllib, peers
+from benchmarks.measure import in_turns, once, peak_memory, same, timed, versus
+from benchmarks.passes import rows_in
+from benchmarks.work import itemsets
 from spark_fim.algorithms import ALGORITHMS
-
-
-@cache
-def mllib_run(spark, case):
-    frame = case.input.read(spark)
-    with peak_memory(spark, workers=False) as peak:  # Watching processes would take time from it.
-        return timed(partial(mllib, frame, case.min_count, frame.count())), peak
 
 
 def _against_mllib(spark, cases):
     for case in cases:
-        work = partial(ours, case.input.read(spark), min_count=case.min_count)
+        work = partial(itemsets, case.input.read(spark), min_count=case.min_count)
         mine = timed(work)
         with peak_memory(spark) as peak:
             work()
-        theirs, their_peak = mllib_run(spark, case)
+        theirs, partitions, their_heap = mllib.tuned(spark, case)
         same(mine.answer, theirs.answer)
         targets = {"must": case.must, "aim": case.aim} if case.must else {}
-        memory = {"our heap + worker MB": f"{peak.heap_mb} + {peak.worker_mb}", "MLlib heap MB": their_peak.heap_mb}
-        yield versus(case.title, mine.seconds, theirs.seconds, "MLlib", **targets, itemsets=mine.answer[0], **memory)
+        figures = {
+            "itemsets": mine.answer[0],
+            "our heap + worker MB": f"{peak.heap_mb} + {peak.worker_mb}",
+            "MLlib heap MB": their_heap,
+            "MLlib partitions": partitions,
+        }
+        yield versus(case.title, mine.seconds, theirs.seconds, "MLlib", **targets, **figures)
 
 
 def standard(spark):
@@ -43,11 +41,11 @@ def shapes(spark):
 
 def algorithms(spark):
     """Every algorithm against tuned MLlib on 1M tall baskets."""
-    theirs, _ = mllib_run(spark, data.TALL)
+    theirs = mllib.tuned(spark, data.TALL).run
     frame = data.TALL.input.read(spark)
     variants = {"son, local eclat": fim.SON(local="eclat"), "apriori, hash tree": fim.Apriori("hash-tree")}
     for title, algorithm in ({name: name for name in ALGORITHMS} | variants).items():
-        mine = timed(partial(ours, frame, min_count=data.TALL.min_count, algorithm=algorithm))
+        mine = timed(partial(itemsets, frame, min_count=data.TALL.min_count, algorithm=algorithm))
         if title != "sampling":
             same(mine.answer, theirs.answer)
         yield versus(title, mine.seconds, theirs.seconds, "MLlib", itemsets=mine.answer[0])
@@ -64,11 +62,11 @@ def planner(spark):
     }
     patience = fim.Settings(max_candidates=1_000_000)  # With more, a counting method has lost many times over.
     for case in [*data.STANDARD, *data.SHAPES]:
-        work = partial(ours, case.input.read(spark), min_count=case.min_count)
+        work = partial(itemsets, case.input.read(spark), min_count=case.min_count)
         auto, times = timed(work, repeats=5), {}
         for title, algorithm in rivals.items():
             try:
-                trial = timed(partial(work, algorithm=algorithm, settings=patience), repeats=0)
+                trial = once(partial(work, algorithm=algorithm, settings=patience))
             except fim.LimitError:
                 continue
             same(auto.answer, trial.answer)
@@ -82,15 +80,11 @@ def planner(spark):
             yield versus(case.title, auto.seconds, times[best], best, chose=result.report.algorithm)
 
 
-def _drain(batches):
-    yield pa.RecordBatch.from_pydict({"rows": [sum(batch.num_rows for batch in batches)]})
-
-
 def one_machine(spark):
     """On 5M tall baskets, Spark included, against PyFIM, rusket and the bare crossing from the JVM."""
-    frame, path, title = data.TALL_5M.read(spark), data.TALL_5M.path(spark), "tall, 5M at 0.1%"
-    mine = timed(partial(ours, frame, min_count=5000))
-    crossing = timed(lambda: frame.mapInArrow(_drain, "rows long").collect())
+    title, min_count = data.TALLER.title, data.TALLER.min_count
+    frame, path = data.TALL_5M.read(spark), data.TALL_5M.path(spark)
+    mine, crossing = in_turns(partial(itemsets, frame, min_count), partial(rows_in, frame))
     yield versus(title, mine.seconds, crossing.seconds, "bare mapInArrow")
     rivals = {
         "PyFIM eclat": (peers.pyfim,),
@@ -98,7 +92,7 @@ def one_machine(spark):
         "rusket eclat": (peers.rusket, "eclat"),
     }
     for name, (peer, *more) in rivals.items():
-        if outcome := peers.run(peer, path, 5000, *more):
+        if outcome := peers.run(peer, path, min_count, *more):
             same(mine.answer[0], outcome[1])
             yield versus(title, mine.seconds, outcome[0], name, **{"peer MB": outcome[2]})
 
@@ -109,7 +103,7 @@ def kernels(spark):
     for case in data.STANDARD:
         mine, theirs = (peers.run(peer, case.input.path(spark), case.min_count) for peer in (peers.kernel, peers.pyfim))
         same(mine[1], theirs[1])
-        sparse += [theirs[0] / mine[0]] * (case.must >= 15)
+        sparse += [theirs[0] / mine[0]] * (case in (*data.SPARSE, data.TALL))
         yield versus(case.title, mine[0], theirs[0], "PyFIM", **{"our MB": mine[2], "peer MB": theirs[2]})
     yield {"case": "geometric mean, sparse and tall", "ratio": round(math.prod(sparse) ** (1 / len(sparse)), 2)}
 
@@ -130,10 +124,10 @@ def wide_vocabulary(spark):
 
 def scale(spark):
     """50M tall baskets against 5M, at 0.1%. Run it with --memory 4g."""
-    small = timed(partial(ours, data.TALL_5M.read(spark), min_support=0.001))
+    small = timed(partial(itemsets, data.TALL_5M.read(spark), min_support=0.001))
     frame = data.TALL_50M.read(spark)
     with peak_memory(spark) as peak:
-        large = timed(partial(ours, frame, min_support=0.001), repeats=0)
+        large = once(partial(itemsets, frame, min_support=0.001))
     figures = {
         "times as long": round(large.seconds / small.seconds, 1),
         "worker MB": peak.worker_mb,
