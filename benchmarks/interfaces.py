@@ -127,15 +127,17 @@ def start_up(_spark):
 
 
 def cores(spark):
-    """Two cores against one on tall data. `taskset` confines the JVM and its workers alike."""
+    """Two cores against one on tall data, beside the bare crossing. `taskset` confines the JVM and its workers."""
     with (
         _other_session(spark, "local[1]", "classic", ("taskset", "-c", "0")) as on_one,
         _other_session(spark, "local[2]", "classic", ("taskset", "-c", "0,1")) as on_two,
     ):
         for case in (data.TALLER, data.TALL):
-            two, one = in_turns(*(partial(run, "itemsets", case) for run in (on_two, on_one)))
+            works = (partial(run, work, case) for work in ("itemsets", "crossing") for run in (on_two, on_one))
+            two, one, bare_two, bare_one = in_turns(*works)
             same(one.answer, two.answer)
-            yield versus(case.title, two.seconds, one.seconds, "one core", must=1.7)
+            bare = {"bare crossing's ratio": round(bare_one.seconds / bare_two.seconds, 2)}
+            yield versus(case.title, two.seconds, one.seconds, "one core", must=1.7, **bare)
 
 
 def avx2(spark):

@@ -4,15 +4,16 @@ import json
 import sys
 
 from benchmarks.measure import start_session
+from benchmarks.passes import rows_in
 from benchmarks.work import FEATURES, warm_up
 
 master, mode = sys.argv[1:]
 spark = start_session("4g", master, connect=mode == "connect")
 warm_up(spark)
-frames = {}
+frames, works = {}, FEATURES | {"crossing": lambda frame, _: rows_in(frame)}
 print("ready", flush=True)
 for feature, path, min_count in map(json.loads, sys.stdin):
     if path not in frames:
         frames[path] = spark.read.parquet(path)
-    print(json.dumps(FEATURES[feature](frames[path], min_count)), flush=True)
+    print(json.dumps(works[feature](frames[path], min_count)), flush=True)
 spark.stop()

@@ -22,6 +22,7 @@ from spark_fim.engine.vocabulary import Vocabulary
 from spark_fim.errors import FimWarning
 
 _CENSUS_WEIGHT = 4  # An entry of a vocabulary takes about the memory of this many plain counts.
+_FEW_BLOCKS = 3  # For a task with no more, splitting its Arrow batches costs more than it saves.
 
 
 class PackedBaskets:
@@ -72,7 +73,8 @@ class PackedBaskets:
 
     def _blocks(self) -> Stage:
         most = self.run.workers * TASKS_PER_CORE
-        return self._stored.read("block", most if self.run.input_partitions > most else None)
+        is_large = len(self._summaries) > _FEW_BLOCKS * min(self.run.input_partitions, most)
+        return self._stored.read("block", most if self.run.input_partitions > most else None, is_large=is_large)
 
     def _small_blocks(self) -> list[Block]:
         previewed = [summary.block for summary in self._summaries if summary.block]

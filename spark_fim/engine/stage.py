@@ -92,9 +92,9 @@ class Stored:
     def collect(self, column: str) -> list[Any]:
         return _collect(self.frame.selectExpr(column))
 
-    def read(self, column: str, max_tasks: int | None = None) -> Stage:
+    def read(self, column: str, max_tasks: int | None = None, *, is_large: bool = False) -> Stage:
         frame = self.frame.coalesce(max_tasks) if max_tasks else self.frame
-        return _reader(frame, column, select=True)
+        return _reader(frame, column, select=True, is_large=is_large)
 
 
 def map_batches(frame: DataFrame, schema: StructType, change: Callable[..., Any], *arguments: Any) -> DataFrame:
@@ -111,10 +111,11 @@ def _binary_columns(names: Sequence[str]) -> StructType:
     return StructType([StructField(name, BinaryType()) for name in names])
 
 
-def _reader(frame: DataFrame, column: str = "payload", *, select: bool = False) -> Stage:
-    if limits_batches_by_rows_only(frame.sparkSession):
-        # Padding each blob with null rows keeps a batch of 10,000 rows near 80 MB.
-        padding = f"array_repeat(CAST(NULL AS BINARY), CAST(length({column}) / 8192 AS INT))"
+def _reader(frame: DataFrame, column: str = "payload", *, select: bool = False, is_large: bool = False) -> Stage:
+    if is_large or limits_batches_by_rows_only(frame.sparkSession):
+        # Padding each blob with null rows keeps a batch of 10,000 rows near 8 MB. Spark 4's batches of 64 MB
+        # take twice as long to read, since each gets fresh pages from the operating system.
+        padding = f"array_repeat(CAST(NULL AS BINARY), CAST(length({column}) / 800 AS INT))"
         frame = frame.selectExpr(f"explode(concat(array({column}), {padding})) AS {column}")
     elif select:
         frame = frame.selectExpr(column)
