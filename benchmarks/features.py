@@ -8,6 +8,7 @@ from pyspark.sql import functions as F  # noqa: N812
 import spark_fim as fim
 from benchmarks import data, mllib
 from benchmarks.measure import same, timed, versus
+from benchmarks.passes import rows_in
 from benchmarks.work import itemsets, rule_sums, total_size
 from spark_fim.ml import FPGrowth
 
@@ -57,6 +58,7 @@ def reading(spark):
     grouped = lines.groupBy("invoice").agg(F.collect_set("sku").alias("items"))
     peer = timed(lambda: grouped.selectExpr("sum(size(items))").collect(), repeats=1)
     yield versus("20M order lines to itemsets", mine.seconds, peer.seconds, "collect_set alone", must=1, aim=2)
+    yield versus("the same", mine.seconds, timed(partial(rows_in, lines)).seconds, "bare mapInArrow")
 
     parquet = timed(lambda: itemsets(fim.read_baskets(spark, data.TALL_5M.path(spark)), min_support=0.001))
     for name, sep in (("space", " "), ("comma", ",")):

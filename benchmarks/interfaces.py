@@ -19,6 +19,7 @@ _ROOT = Path(__file__).resolve().parent.parent
 _SUBMIT = ["spark-submit", "--driver-memory", "8g", "--conf", "spark.ui.enabled=false"]
 _SUBMIT += [word for name, value in BEST_FOR_MLLIB.items() for word in ("--conf", f"{name}={value}")]
 _LAUNCHERS = {"command": ["spark-fim"], "spark-submit": [*_SUBMIT, "jobs/command.py"]}
+_BEYOND_MLLIB = (data.SHOPS[-1], "recommend")  # It tries every rule on every basket, for many minutes.
 _AVX2_ONLY = ("env", "NUMBA_CPU_NAME=x86-64-v3", "NUMBA_CPU_FEATURES=")
 _BARE_JOB = (sys.executable, "benchmarks/scripts/bare_job.py")
 
@@ -72,6 +73,7 @@ def warm(spark):
             }
             if feature in MODEL_FEATURES:
                 runs["estimator"] = timed(partial(_our_model, feature, frame, min_support))
+            if feature in MODEL_FEATURES and (case, feature) != _BEYOND_MLLIB:
                 theirs = partial(_mllib_model, feature, frame, min_support, tuned.partitions)
                 is_timed = feature == "itemsets"
                 runs["MLlib"] = tuned.run if is_timed else timed(theirs, long_seconds=mllib.PATIENCE_SECONDS)
@@ -111,7 +113,8 @@ def cold(spark):
         with tempfile.TemporaryDirectory() as folder:
             for feature in ("rules", "recommend"):
                 job = partial(_run, *_SUBMIT, "benchmarks/scripts/mllib_job.py", feature, path, folder, *settings)
-                seconds[feature]["MLlib"] = once(job).seconds
+                if (case, feature) != _BEYOND_MLLIB:
+                    seconds[feature]["MLlib"] = once(job).seconds
         yield from (_row(f"{case.title}: {feature}", each, "MLlib") for feature, each in seconds.items())
 
 

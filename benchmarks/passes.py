@@ -52,8 +52,8 @@ def _by_pass(frame, min_count):
 
 
 def passes(spark):
-    """The seconds of each pass on the dense cases and on 5M tall baskets."""
-    for case in (*data.DENSE, data.TALLER):
+    """The seconds of each pass on the standard cases and on 5M tall baskets."""
+    for case in (*data.STANDARD, data.TALLER):
         frame = case.input.read(spark)
         runs, ((rows, _, items), *_) = zip(*(_by_pass(frame, case.min_count) for _ in range(5)), strict=True)
         seconds = {name: statistics.median(run[name] for run in runs) for name in runs[0]}

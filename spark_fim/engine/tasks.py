@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 import pickle
-import sys
-import zipimport
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -16,6 +13,7 @@ import pyarrow as pa
 from spark_fim.engine.keys import plain_lists
 from spark_fim.engine.report import describe_left_out
 from spark_fim.engine.run import logger
+from spark_fim.engine.worker import acknowledge_input, make_next_task_cheap
 from spark_fim.errors import FimError
 
 Step = Callable[[Iterator[Any]], Iterable[Any]]
@@ -74,22 +72,9 @@ def _cell(value: Any) -> pa.Array:
 
 
 def _run(steps: Sequence[Step], batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
+    acknowledge_input()
     objects: Iterator[Any] = batches
     for step in steps:
         objects = iter(step(objects))
     yield from objects
-    _make_next_task_cheap()
-
-
-_modules_when_tuned = 0
-
-
-def _make_next_task_cheap() -> None:
-    """Between tasks PySpark collects garbage and rescans its zip files: a tenth of a second with Numba loaded."""
-    global _modules_when_tuned
-    if _modules_when_tuned != len(sys.modules):
-        _modules_when_tuned = len(sys.modules)
-        gc.freeze()
-        for path, importer in list(sys.path_importer_cache.items()):
-            if isinstance(importer, zipimport.zipimporter):
-                del sys.path_importer_cache[path]
+    make_next_task_cheap()
