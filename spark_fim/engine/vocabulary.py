@@ -111,6 +111,8 @@ class Vocabulary(NamedTuple):
 
 def merge(parts: Sequence[Vocabulary]) -> Vocabulary:
     """One vocabulary with the summed counts of all the parts."""
+    if len(parts) == 1:
+        return parts[0]._replace(counts=parts[0].counts.astype(np.int64))
     books = [part.codebook for part in parts]
     group_keys = pa.concat_arrays([book.group_keys for book in books])
     item_keys = pa.concat_arrays([book.item_keys for book in books])
