@@ -7,7 +7,7 @@ from pyspark.sql import functions as F  # noqa: N812
 
 import spark_fim as fim
 from benchmarks import data, mllib
-from benchmarks.measure import same, timed, versus
+from benchmarks.measure import in_turns, same, timed, versus
 from benchmarks.passes import rows_in
 from benchmarks.work import itemsets, rule_sums, total_size
 from spark_fim.ml import FPGrowth
@@ -89,17 +89,17 @@ def options(spark):
     """Top-k, groups, closed and maximal sets, and the profile, each against plain mining."""
     for source in (data.RETAIL, data.CHESS, data.TALL_1M, data.TALL_5M):
         frame = source.read(spark)
-        top = timed(partial(itemsets, frame, top_k=1000, min_length=2))
+        work = partial(itemsets, frame, min_length=2)
         with fim.mine(frame, top_k=1000, min_length=2) as result:
-            plain = timed(partial(itemsets, frame, min_count=result.report.min_count, min_length=2))
+            top, plain = in_turns(partial(work, top_k=1000), partial(work, result.report.min_count))
         same(top.answer, plain.answer)
         yield versus(f"top 1000: {source.name}", top.seconds, plain.seconds, "at its threshold", must=0.5)
 
     for source, support, count in ((data.RETAIL, 0.03, 18), (data.TALL_1M, 0.01, 100)):
         frame = source.read(spark).withColumn("store", F.pmod(F.xxhash64("items"), F.lit(1000)))
-        grouped = timed(partial(itemsets, frame, min_support=support, min_count=3, group_by="store"))
-        with fim.mine(frame, top_k=grouped.answer[0], min_count=count // 4) as alike:
-            plain = timed(partial(itemsets, frame, min_count=alike.report.min_count))
+        by_store = partial(itemsets, frame, min_support=support, min_count=3, group_by="store")
+        with fim.mine(frame, top_k=by_store()[0], min_count=count // 4) as alike:
+            grouped, plain = in_turns(by_store, partial(itemsets, frame, alike.report.min_count))
         sizes = f"{grouped.answer[0]:,} and {plain.answer[0]:,}"
         yield versus(
             f"1,000 groups: {source.name}", grouped.seconds, plain.seconds, "ungrouped", must=0.5, itemsets=sizes

@@ -21,7 +21,8 @@ from spark_fim.kernels.jit import Array
 COLUMNS = ("summary", "vocabulary", "block")
 TOO_LONG = "baskets over max_basket_size"
 _PREVIEWED_PARTITIONS = 8
-_ITEMS_PER_CODE = 12  # An entry of a vocabulary takes the bytes of about this many packed items.
+# In a vocabulary, a code and the value of an item or group take the bytes of about this many packed items.
+_ITEMS_PER_CODE, _ITEMS_PER_VALUE = 3, 9
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,8 @@ def pack(
 
         summary = Summary(block.proof, partition, count_sizes(baskets), vocabulary.size, Counter())
         item_room -= len(baskets.items) + baskets.rows + 1
-        code_room -= _ITEMS_PER_CODE * vocabulary.size + 1
+        values = len(vocabulary.item_values) + len(vocabulary.group_sizes)
+        code_room -= _ITEMS_PER_CODE * vocabulary.size + _ITEMS_PER_VALUE * values
         if code_room >= 0:
             summary = summary._replace(vocabulary=vocabulary, block=block if item_room >= 0 else None)
         yield summary, (block.proof, vocabulary), block
