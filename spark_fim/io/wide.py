@@ -22,15 +22,21 @@ from spark_fim.io.options import option
 from spark_fim.kernels.baskets import offsets_of
 from spark_fim.kernels.jit import Array
 
-_TRUE = frozenset({"1", "1.0", "1.00", "true", "t", "yes", "y", "x"})
-_FALSE = frozenset({"0", "-0", "0.0", "0.00", "false", "f", "no", "n", "", "nan"})
+_TRUE = frozenset({"true", "t", "yes", "y", "x"})
+_FALSE = frozenset({"false", "f", "no", "n", "", "nan"})
 _SAMPLED_ROWS = 100
 _INDEX_NAME = re.compile(r"_c0|unnamed: ?0|__index_level_0__|index|tid|(.*[ _.-])?id", re.IGNORECASE)
 
 
 def _flag(value: Any) -> bool | None:
     text = "" if value is None else str(value).strip().casefold()
-    return text in _TRUE if text in _TRUE or text in _FALSE else None
+    if text in _TRUE or text in _FALSE:
+        return text in _TRUE
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return number == 1 if number in (0, 1) else None
 
 
 def is_index(name: str, sample: Sequence[Any]) -> bool:

@@ -102,6 +102,7 @@ def test_a_quoted_line_break_survives_the_splitting_of_a_large_file(spark, tmp_p
             [[], ["Ice cream", "Tea"], ["Tea"]],
         ),
         ("Survey\nwho;a;b\nann;1;0\nbob;1;1\n", "a.csv", {"layout": "onehot"}, [["a"], ["a", "b"]]),
+        ("a;b\n1.000e+00;0E+00\n1,0;1.0000\n", "a.csv", {"layout": "onehot", "sep": ";"}, [["a"], ["a", "b"]]),
         ("a,b,\n1,0,0\n1,1,1\n0,0,2\n", "a.csv", {"layout": "onehot"}, [[], ["a"], ["a", "b"]]),
         ("order,item\nNA,a\nUS,b\n", "a.csv", LONG, [["a"], ["b"]]),
         ("s1;a\ns1;b\ns2;a\n", "a.dat", {"basket_col": 0, "item_col": 1, "header": False}, [["a"], ["a", "b"]]),
