@@ -13,8 +13,9 @@ import psutil
 from pyspark.sql import SparkSession
 
 _SHORT_SECONDS, LONG_SECONDS = 10, 45
+_JAVA_OPTIONS = "spark.driver.extraJavaOptions"
 BEST_FOR_MLLIB = {
-    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+    _JAVA_OPTIONS: "-XX:+UseParallelGC",
     "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
 }
 
@@ -25,6 +26,8 @@ def start_session(memory, master="local[*]", *, connect=False):
     config = {
         "spark.driver.memory": memory,
         **BEST_FOR_MLLIB,
+        # Otherwise whichever runs meet a growing heap pay for its new pages, which can double a short one.
+        _JAVA_OPTIONS: f"{BEST_FOR_MLLIB[_JAVA_OPTIONS]} -Xms{memory} -XX:+AlwaysPreTouch",
         "spark.log.level": "ERROR",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",

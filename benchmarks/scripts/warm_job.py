@@ -8,7 +8,7 @@ from benchmarks.passes import rows_in
 from benchmarks.work import FEATURES, warm_up
 
 master, mode = sys.argv[1:]
-spark = start_session("4g", master, connect=mode == "connect")
+spark = start_session("3g", master, connect=mode == "connect")
 warm_up(spark)
 frames, works = {}, FEATURES | {"crossing": lambda frame, _: rows_in(frame)}
 print("ready", flush=True)
