@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spark_fim.kernels.baskets import sort
 from spark_fim.kernels.jit import Array, helper, inner
 from spark_fim.kernels.merging import align_classes
 from spark_fim.kernels.projection import fill_columns, look_ahead
@@ -125,6 +126,8 @@ def _assign_slots(ground: Ground, distinct: int, root: int, least: int, item_of:
                 slots += 1
     for at in range(distinct):
         ground.counts[ground.touched[at]] = 0
+    # Slots break ties between candidates. Tasks that share a root must agree, whatever the order of their rows.
+    sort(item_of[1:later_end])
     return later_end, slots
 
 

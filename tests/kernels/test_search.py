@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,13 +53,22 @@ def test_the_miner_agrees_with_brute_force(
         shares=shares,
         bitmap_words=bitmap_words,
     )
-    data = merge(to_arrays(baskets))
-    listed = [pair for share in range(shares) for pair in mine(data, goal._replace(share=share), batch)]
+    listed = []
+    for share in range(shares):  # Executors fetch their pieces in different orders.
+        data = merge(to_arrays(random.Random(share).sample(baskets, len(baskets))))
+        listed += mine(data, goal._replace(share=share), batch)
 
     options = {"min_length": min_length, "max_length": max_length, "kind": kind, "containing": containing}
     expected = oracle.itemsets(baskets, min_count, top_k=top_k, **options)
     bar = min(expected.values(), default=0)  # Under top-k the miner also lists what it found before the bar rose.
     assert sorted(pair for pair in listed if not top_k or pair[1] >= bar) == sorted(expected.items())
+
+
+def test_tasks_that_share_a_search_agree_on_ties_whatever_the_order_of_their_rows():
+    orders = [[[0, 1], [0, 2], [0, 1, 2], [3]], [[0, 2], [0, 1], [0, 1, 2], [3]]]
+    goal = plain_goal(4, 1)._replace(shares=2)
+    listed = [pair for at in (0, 1) for pair in mine(unmerged(to_arrays(orders[at])), goal._replace(share=at))]
+    assert sorted(listed) == sorted(oracle.itemsets(orders[0], 1).items())
 
 
 def test_perfect_extensions_size_a_family_without_listing_it():
