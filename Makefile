@@ -7,29 +7,33 @@ OLDEST = 'pyspark==3.5.*' 'numpy==1.23.*' 'pyarrow==14.*' 'pandas==1.5.*' 'numba
 WITH_JAVA = JAVA_HOME="$$($(VENV)/bin/python scripts/find_java.py)" && export JAVA_HOME && unset SPARK_HOME &&
 RUN = $(WITH_JAVA) PATH="$(abspath $(VENV))/bin:$$PATH"
 
-.PHONY: demo test test-slow test-kernels test-connect test-cluster test-spark35 lint bench
+.PHONY: demo test test-spark test-slow test-kernels test-connect test-cluster test-spark35 lint bench
 
 demo: $(VENV)/.installed
 	@$(RUN) spark-fim mine examples/bakery.csv --basket-col order --item-col product \
-		--min-support 0.02 --min-confidence 0.5 --show 8
+		--min-support 0.02 --min-confidence 0.5 --show 8 --engine spark
 
 test: $(VENV)/.installed-dev
 	$(RUN) pytest $(ARGS)
 
+test-spark: $(VENV)/.installed-dev
+	$(RUN) pytest -m "not slow and not smoke" --runner spark $(ARGS)
+
 test-slow: $(VENV)/.installed-dev
 	$(RUN) pytest -m slow $(ARGS)
+	$(RUN) pytest -m slow -k fifty_dense --runner spark --spark local-cluster
 
 test-kernels: $(VENV)/.installed-dev
 	$(RUN) NUMBA_BOUNDSCHECK=1 pytest tests/kernels
 
 test-connect: $(VENV)/.installed-dev
-	$(RUN) pytest -m core --spark connect $(ARGS)
+	$(RUN) pytest -m core --runner spark --spark connect $(ARGS)
 
 test-cluster: $(VENV)/.installed-dev
-	$(RUN) pytest -m core --spark local-cluster $(ARGS)
+	$(RUN) pytest -m core --runner spark --spark local-cluster $(ARGS)
 
 test-spark35: $(VENV)/.installed $(OLD_VENV)/.installed
-	$(WITH_JAVA) PATH="$(abspath $(OLD_VENV))/bin:$$PATH" pytest -m core $(ARGS)
+	$(WITH_JAVA) PATH="$(abspath $(OLD_VENV))/bin:$$PATH" pytest -m core --runner both $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

@@ -39,7 +39,7 @@ def rusket(path, min_count, method):
 
 def kernel(path, min_count):
     """Our kernel on one core with no Spark, from raw lists to every itemset listed."""
-    from spark_fim.engine.vocabulary import encode_baskets
+    from spark_fim.encoding.vocabulary import encode_baskets
     from spark_fim.kernels.entries import expand
     from spark_fim.kernels.merging import merge_if_dense
     from spark_fim.kernels.search import search

@@ -1,5 +1,6 @@
-"""Fast, exact frequent itemsets and association rules on Apache Spark."""
+"""Fast, exact frequent itemsets and association rules on Apache Spark. `spark_fim.local` needs no Spark."""
 
+from spark_fim import doors, mining, plots, profiling
 from spark_fim.algorithms import (
     DHP,
     DIC,
@@ -14,20 +15,32 @@ from spark_fim.algorithms import (
     Toivonen,
 )
 from spark_fim.algorithms.sampling import sample_size
-from spark_fim.engine.report import Report
-from spark_fim.engine.settings import Settings
 from spark_fim.errors import FimError, FimWarning, InputError, LimitError, SourceChangedError
-from spark_fim.io.generating import generate
-from spark_fim.io.reading import read_baskets
-from spark_fim.io.tables import to_baskets
-from spark_fim.mining import mine
-from spark_fim.plots import plot_network, plot_rules, plot_support, write_report
-from spark_fim.profiling import Profile, profile
-from spark_fim.result.result import Result, load
-from spark_fim.rules.evaluation import Evaluation, evaluate
-from spark_fim.rules.labels import label
-from spark_fim.rules.recommendation import recommend
+from spark_fim.io import generating, reading
+from spark_fim.plots import plot_support, write_report
+from spark_fim.profiling import Profile
+from spark_fim.report import Report
+from spark_fim.result import result as results
+from spark_fim.result.result import Result
+from spark_fim.rules import evaluation, labels, recommendation
+from spark_fim.rules.evaluation import Evaluation
+from spark_fim.runners.choice import session
+from spark_fim.settings import Settings
 from spark_fim.version import __version__
+
+read_baskets = doors.door_with_session(reading.read_baskets)
+generate = doors.door_with_session(generating.generate)
+load = doors.door_with_session(results.load)
+
+to_baskets = doors.door(reading.to_baskets, doors.on_spark)
+mine = doors.door(mining.mine, doors.on_spark)
+profile = doors.door(profiling.profile, doors.on_spark)
+recommend = doors.door(recommendation.recommend, doors.on_spark)
+evaluate = doors.door(evaluation.evaluate, doors.on_spark)
+label = doors.door(labels.label, doors.on_spark)
+
+plot_rules = doors.door(plots.plot_rules, doors.where_the_data_is)
+plot_network = doors.door(plots.plot_network, doors.where_the_data_is)
 
 __all__ = [
     "DHP",
@@ -64,6 +77,7 @@ __all__ = [
     "read_baskets",
     "recommend",
     "sample_size",
+    "session",
     "to_baskets",
     "write_report",
 ]

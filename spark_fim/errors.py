@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import math
+import traceback
+import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,12 +30,39 @@ class BudgetError(LimitError):
     """This algorithm needs more memory than its budget. Another may succeed."""
 
 
+class NeedsSparkError(FimError):
+    """This process cannot do the job, but Spark can. The command line goes there by itself."""
+
+
+class SparkOnlyError(NeedsSparkError, InputError):
+    """The source or an option needs Spark."""
+
+
+class MemoryBudgetError(NeedsSparkError, LimitError):
+    """The job does not fit this process's memory budget."""
+
+
 class SourceChangedError(FimError):
-    """Spark had to read the input again, and got other baskets."""
+    """The input had to be read again, and gave other baskets."""
+
+    @classmethod
+    def reread(cls) -> SourceChangedError:
+        return cls(
+            "The packed baskets were freed or lost, and reading the input again got other rows. The input changes "
+            "while it is read, or is not deterministic (rand, sample, limit). Write it to a table first."
+        )
 
 
 class FimWarning(UserWarning):
     """The run is right, but probably not what was meant."""
+
+
+def warn(message: str) -> None:
+    """A `FimWarning` that points at the caller's own line."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    packages = [frame.f_globals.get("__name__", "").split(".")[0] for frame, _ in frames]
+    depth = max((at for at, package in enumerate(packages) if package == "spark_fim"), default=0)
+    warnings.warn(message, FimWarning, stacklevel=depth + 2)
 
 
 def check_whole(name: str, value: Any, least: int = 1, *, optional: bool = False) -> None:

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
-
-from pyspark.sql import DataFrame
 
 from spark_fim.algorithms import resolve
 from spark_fim.algorithms.base import Algorithm
@@ -16,25 +13,28 @@ from spark_fim.algorithms.eclat import ExplosionError
 from spark_fim.algorithms.query import DEFAULT_MAX_ITEMSETS, Query, as_tuple
 from spark_fim.algorithms.top_k import mine_top_k
 from spark_fim.display.progress import notebook_progress
+from spark_fim.encoding.columns import Columns
 from spark_fim.engine.blocks import TOO_LONG
-from spark_fim.engine.columns import Columns
 from spark_fim.engine.database import Database
-from spark_fim.engine.family import Family
+from spark_fim.engine.family import Family, itemsets_table
 from spark_fim.engine.packed import PackedBaskets
-from spark_fim.engine.report import describe_left_out
 from spark_fim.engine.run import Progress, Run, with_retries
-from spark_fim.engine.settings import Settings
-from spark_fim.errors import BudgetError, FimWarning, InputError
-from spark_fim.io.tables import as_basket_frame
+from spark_fim.errors import BudgetError, InputError, warn
+from spark_fim.io.reading import open_baskets
+from spark_fim.report import describe_left_out
 from spark_fim.result.result import Result
 from spark_fim.result.saving import Contents
 from spark_fim.rules.measures import MEASURES
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.table import Table
+from spark_fim.settings import Settings
 
 _RESERVED_NAMES = frozenset({"items", "freq", "antecedent", "consequent", *MEASURES})
 
 
 def mine(
-    baskets: DataFrame | Any,
+    runner: Runner,
+    baskets: Any,
     min_support: float | None = None,
     *,
     min_count: int | None = None,
@@ -51,11 +51,12 @@ def mine(
     max_itemsets: int = DEFAULT_MAX_ITEMSETS,
     settings: Settings | None = None,
     progress: Progress | None = None,
+    **reading: Any,
 ) -> Result:
     """Find the frequent itemsets. The work is done now, and later actions on the result reuse it.
 
     Args:
-        baskets: A DataFrame with an array column. A pandas frame or a list of lists also serves.
+        baskets: A table with an array column, a list of lists, or anything that `read_baskets` reads.
         min_support: The least share of baskets that hold an itemset.
         min_count: The least number of them.
         top_k: Only the k most frequent itemsets, and their ties. Of these three bars, the highest holds.
@@ -71,6 +72,7 @@ def mine(
         max_itemsets: More itemsets than this are an error, never a shortened answer.
         settings: Memory budgets.
         progress: Called with the name of each pass as it starts.
+        reading: The options of `read_baskets`, such as `basket_col` and `item_col`.
     """
     query = Query(
         min_support,
@@ -89,18 +91,18 @@ def mine(
         raise InputError("containing is empty, so no itemset could match. Name some items, or leave it out.")
     method = resolve(algorithm)
     method.check(query)
-    frame = as_basket_frame(baskets, items_col)
-    columns = Columns.of(frame, items_col, query.group_by)
+    table, items_col = open_baskets(runner, baskets, items_col, query.group_by, reading)
+    columns = Columns.of(table.schema, items_col, query.group_by)
     if clashes := [name for name in columns.group_names if name.lower() in _RESERVED_NAMES]:
         raise InputError(f"The group column {clashes[0]!r} has the name of a result column. Rename it.")
     with notebook_progress() as shown:
-        template = Run(frame.sparkSession, settings or Settings(), progress or shown)
-        return with_retries(template, lambda run: _mine_once(run, frame, columns, method, query))
+        template = Run(runner, settings or Settings(), progress or shown)
+        return with_retries(template, lambda run: _mine_once(run, table, columns, method, query))
 
 
-def _mine_once(run: Run, frame: DataFrame, columns: Columns, algorithm: Algorithm, query: Query) -> Result:
+def _mine_once(run: Run, table: Table, columns: Columns, algorithm: Algorithm, query: Query) -> Result:
     start, report = time.perf_counter(), run.report
-    packed = PackedBaskets(run, frame, columns, query.max_basket_size)
+    packed = PackedBaskets(run, table, columns, query.max_basket_size)
     db = packed.database(query.item_filter)
     family = _find(algorithm, db, query)
     report.itemsets, report.frequent_items = int(family.total), family.vocabulary.size
@@ -110,16 +112,17 @@ def _mine_once(run: Run, frame: DataFrame, columns: Columns, algorithm: Algorith
         report.notes.append("The input changed while it was read, so the run started again. This is the last reading.")
     report.notes += describe_left_out(report.left_out)
     for note in describe_left_out({cause: n for cause, n in report.left_out.items() if cause != TOO_LONG}):
-        warnings.warn(note, FimWarning, stacklevel=5)
+        warn(note)
     if family.total == 0:
         report.notes.append(why_empty(packed, query))
-        warnings.warn(report.notes[-1], FimWarning, stacklevel=5)
+        warn(report.notes[-1])
 
-    contents = Contents(family, columns, report, query.lists_all_subsets)
+    itemsets = itemsets_table(family.itemsets, family.vocabulary, columns, report.itemsets)
+    contents = Contents(family, columns, report, query.lists_all_subsets, itemsets)
     if query.lists_all_subsets:
         run.scratch.free()
-        return Result(run, contents, sources=[frame])
-    return Result(run, contents, baskets=db, sources=[frame])  # Rules will have to count what is not listed.
+        return Result(run, contents, sources=[table])
+    return Result(run, contents, baskets=db, sources=[table])  # Rules will have to count what is not listed.
 
 
 def _find(algorithm: Algorithm, db: Database, query: Query) -> Family:

@@ -1,4 +1,4 @@
-"""Plots and the HTML report. Spark picks the rows to draw, so they stay quick for any number of rules."""
+"""Plots and the HTML report. Tasks pick the rows to draw, so they stay quick for any number of rules."""
 
 from __future__ import annotations
 
@@ -7,19 +7,26 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F  # noqa: N812
+import numpy as np
+import pyarrow as pa
 
 from spark_fim.display import figures, page
-from spark_fim.display.tables import Table
+from spark_fim.display.grids import Grid
+from spark_fim.encoding.vocabulary import encode_baskets
 from spark_fim.errors import InputError, check_whole
+from spark_fim.kernels.jit import Array
 from spark_fim.profiling import Profile
 from spark_fim.result import views
 from spark_fim.result.result import Result
+from spark_fim.rules.labels import commonest_names
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.summaries import top_rows
+from spark_fim.runners.table import Table
 
 _TABLE_ROWS = 10_000
 _STEPS_PER_DECADE = 50
 _BY_LIFT = "The {shown:,} rules with the highest lift, of {total:,}"
+_LOT = "spark_fim_lot"
 
 
 def plot_support(source: Result | Profile) -> Any:
@@ -28,31 +35,53 @@ def plot_support(source: Result | Profile) -> Any:
         known = [each for each in source.estimates if each.itemsets and not each.is_lower_bound]
         sizes = [float(each.itemsets) for each in known]
         return figures.support_curve("Itemsets to expect", [each.support for each in known], sizes)
-    steps = source.itemsets.groupBy(F.floor(F.log10("support") * _STEPS_PER_DECADE)).agg(F.min("support"), F.count("*"))
-    supports, totals = [], [0]
-    for _, support, itemsets in sorted(steps.collect(), reverse=True):
-        supports.append(support)
-        totals.append(totals[-1] + itemsets)
-    return figures.support_curve("Itemsets by minimum support", supports, totals[1:])
+    parts = source.contents.itemsets.batches(["support"]).map(_batch_steps).collect()
+    supports, itemsets = _steps(*np.concatenate([np.empty((2, 0)), *parts], axis=1))[:, ::-1]
+    return figures.support_curve(
+        "Itemsets by minimum support", supports.tolist(), itemsets.cumsum().astype(int).tolist()
+    )
 
 
-def plot_rules(rules: DataFrame, *, names: DataFrame | None = None, limit: int = 3000) -> Any:
+def _batch_steps(batch: pa.RecordBatch) -> Array:
+    return _steps(np.asarray(batch.column(0)), np.ones(batch.num_rows))
+
+
+def _steps(supports: Array, itemsets: Array) -> Array:
+    """The lowest support in each step of the axis, and the step's itemsets."""
+    order = np.argsort(supports)
+    starts = np.flatnonzero(np.diff(np.floor(np.log10(supports[order]) * _STEPS_PER_DECADE), prepend=np.inf))
+    return np.array([supports[order][starts], np.add.reduceat(itemsets[order], starts)])
+
+
+def plot_rules(runner: Runner, rules: Any, *, names: Any = None, limit: int = 3000) -> Any:
     """Rules by support, confidence and lift. Past `limit`, an even sample of them."""
     check_whole("limit", limit)
-    sample = views.first_rows("", rules.orderBy(F.xxhash64("antecedent", "consequent")), names, limit)
-    return figures.rule_scatter(_titled(sample, rules, "rules", "A sample of {shown:,} of {total:,} rules"))
+    table = runner.table_in(rules)
+    drawn = table.map(table.schema.append(pa.field(_LOT, pa.uint32())), _with_lots)
+    sample = views.as_grid("", top_rows(drawn, [(_LOT, "ascending")], limit).drop([_LOT]), _names(runner, names))
+    return figures.rule_scatter(_titled(sample, table, "rules", "A sample of {shown:,} of {total:,} rules"))
 
 
-def plot_network(rules: DataFrame, *, names: DataFrame | None = None, limit: int = 60) -> Any:
+def _with_lots(batch: pa.RecordBatch) -> list[Any]:
+    left, right = (encode_baskets(batch.column(side), []).hashes for side in ("antecedent", "consequent"))
+    return [*batch.columns, pa.array((left * np.uint64(31) + right).astype(np.uint32))]
+
+
+def plot_network(runner: Runner, rules: Any, *, names: Any = None, limit: int = 60) -> Any:
     """The items of the `limit` rules with the highest lift, joined where a rule leads from one to the other."""
     check_whole("limit", limit)
-    top = _titled(views.top_rules(rules, names, limit), rules, "rules", _BY_LIFT)
+    table = runner.table_in(rules)
+    top = _titled(views.top_rules(table, _names(runner, names), limit), table, "rules", _BY_LIFT)
     return figures.item_network(top._replace(title=f"Items in {top.title.lower()}"))
 
 
-def _titled(table: Table, frame: DataFrame, noun: str, if_some: str) -> Table:
-    shown, total = len(table.rows), frame.count()
-    return table._replace(title=f"All {total:,} {noun}" if shown == total else if_some.format(shown=shown, total=total))
+def _names(runner: Runner, names: Any) -> pa.Table | None:
+    return None if names is None else commonest_names(runner, names)
+
+
+def _titled(grid: Grid, table: Table, noun: str, if_some: str) -> Grid:
+    shown, total = len(grid.rows), table.count()
+    return grid._replace(title=f"All {total:,} {noun}" if shown == total else if_some.format(shown=shown, total=total))
 
 
 def check_page(path: str | os.PathLike[str], *, overwrite: bool) -> Path:
@@ -71,19 +100,20 @@ def check_page(path: str | os.PathLike[str], *, overwrite: bool) -> Path:
 def write_report(
     result: Result,
     path: str | os.PathLike[str],
-    rules: DataFrame,
+    rules: Any,
     *,
-    names: DataFrame | None = None,
+    names: Any = None,
     overwrite: bool = False,
 ) -> None:
     """Write one self-contained HTML page with the three plots and searchable tables."""
-    file, names = check_page(path, overwrite=overwrite), result.names if names is None else names
-    top_rules = _titled(views.top_rules(rules, names, _TABLE_ROWS), rules, "rules", _BY_LIFT)
-    itemsets = views.first_rows("", result.itemsets.orderBy(F.desc("freq"), "items"), names, _TABLE_ROWS)
-    itemsets = _titled(itemsets, result.itemsets, "itemsets", "The {shown:,} most frequent itemsets, of {total:,}")
+    file, names, runner = check_page(path, overwrite=overwrite), result.names_or(names), result.runner
+    table, listed = runner.table_in(rules), result.contents.itemsets
+    top_rules = _titled(views.top_rules(table, names, _TABLE_ROWS), table, "rules", _BY_LIFT)
+    itemsets = views.as_grid("", top_rows(listed, views.BY_COUNT, _TABLE_ROWS), names)
+    itemsets = _titled(itemsets, listed, "itemsets", "The {shown:,} most frequent itemsets, of {total:,}")
     drawn = [plot_support(result)]
     if top_rules.rows:
-        drawn += [plot_rules(rules, names=names), plot_network(rules, names=names)]
+        drawn += [plot_rules(runner, table, names=names), plot_network(runner, table, names=names)]
     html = page.render(result.report.headline(), result.report.notes, drawn, top_rules, itemsets)
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".") as folder:
         draft = Path(folder, file.name)

@@ -8,21 +8,21 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from pyspark.sql import DataFrame
 
 from spark_fim.algorithms.estimation import Estimate, estimate_itemsets, suggest_support
 from spark_fim.algorithms.query import as_tuple
+from spark_fim.display.grids import Grid, as_html, as_text
 from spark_fim.display.progress import notebook_progress
-from spark_fim.display.tables import Table, as_html, as_text
+from spark_fim.encoding.columns import Columns
 from spark_fim.engine.census import ItemFilter
-from spark_fim.engine.columns import Columns
 from spark_fim.engine.database import Database
 from spark_fim.engine.packed import PackedBaskets
-from spark_fim.engine.report import describe_left_out
 from spark_fim.engine.run import Progress, Run, with_retries
-from spark_fim.engine.settings import Settings
 from spark_fim.errors import check_between, check_whole
-from spark_fim.io.tables import as_basket_frame
+from spark_fim.io.reading import open_baskets
+from spark_fim.report import describe_left_out
+from spark_fim.runners.protocol import Runner
+from spark_fim.settings import Settings
 
 _LADDER = (0.99, 0.95, *(n / 10 for n in range(9, 0, -1)), *(n / 10**e for e in range(2, 6) for n in (5, 2, 1)))
 
@@ -59,7 +59,7 @@ class Profile:
             )
         return [*notes, f"Suggested support: {self.suggested_support:g}"]
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[Grid]:
         items = [(item, count, count / self.baskets) for item, count in self.top_items]
         about = "about " if self.sampled else ""
         expected = [
@@ -68,8 +68,8 @@ class Profile:
             if itemsets
         ]
         return [
-            Table("Top items", ["item", "freq", "support"], items),
-            Table("Itemsets to expect", ["support", "min_count", "itemsets"], expected),
+            Grid("Top items", ["item", "freq", "support"], items),
+            Grid("Itemsets to expect", ["support", "min_count", "itemsets"], expected),
         ]
 
     def __str__(self) -> str:
@@ -80,7 +80,8 @@ class Profile:
 
 
 def profile(
-    baskets: DataFrame | Any,
+    runner: Runner,
+    baskets: Any,
     *,
     items_col: str = "items",
     supports: Iterable[float] | None = None,
@@ -88,24 +89,25 @@ def profile(
     max_basket_size: int | None = None,
     settings: Settings | None = None,
     progress: Progress | None = None,
+    **reading: Any,
 ) -> Profile:
     """Describe the baskets, and estimate the itemsets at `supports` (by default, from 0.99 down to 0.00001)."""
     ladder = sorted(as_tuple(supports) or _LADDER, reverse=True)
     for support in ladder:
         check_between("supports", support, 0, 1)
     check_whole("max_basket_size", max_basket_size, optional=True)
-    frame = as_basket_frame(baskets, items_col)
-    columns = Columns.of(frame, items_col)
+    table, items_col = open_baskets(runner, baskets, items_col, (), reading)
+    columns = Columns.of(table.schema, items_col)
 
     def attempt(run: Run) -> Profile:
-        packed = PackedBaskets(run, frame, columns, max_basket_size)
+        packed = PackedBaskets(run, table, columns, max_basket_size)
         db = packed.database(ItemFilter(min_support=ladder[-1], exclude=as_tuple(exclude)))
         found = _describe(packed.sizes, db, ladder, every_count=supports is not None)
         run.free()
         return found
 
     with notebook_progress() as shown:
-        return with_retries(Run(frame.sparkSession, settings or Settings(), progress or shown), attempt)
+        return with_retries(Run(runner, settings or Settings(), progress or shown), attempt)
 
 
 def _describe(sizes: Counter[int], db: Database, ladder: list[float], *, every_count: bool) -> Profile:

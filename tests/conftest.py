@@ -1,4 +1,4 @@
-"""One tuned session for all tests. `--spark local|local-cluster|connect` chooses its kind."""
+"""The `fim` fixture is each front door in turn. Spark runs the tests marked `smoke`, or with `--runner spark` all."""
 
 import os
 import socket
@@ -6,8 +6,8 @@ import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
-from pyspark.sql import SparkSession
 
+from tests.doors import LocalDoor, SparkDoor, shuffle_arrivals
 from tests.support import SHARED_DATA
 
 os.environ["PYSPARK_PYTHON"] = sys.executable
@@ -21,12 +21,20 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--spark", choices=["local", "local-cluster", "connect"], default="local")
+    parser.addoption("--runner", choices=["local", "spark", "both"], help="default: local, and Spark for `smoke`")
 
 
 def pytest_collection_modifyitems(config, items):
+    wanted, kept, dropped = config.getoption("--runner"), [], []
     for item in items:
         if item.get_closest_marker("shared_data") and not SHARED_DATA.is_dir():
             item.add_marker(pytest.mark.skip(reason=f"the public data is not in {SHARED_DATA}"))
+        door = getattr(item, "callspec", None) and item.callspec.params.get("fim")
+        runner = door or ("spark" if "spark" in item.fixturenames else "local")
+        is_usual = runner == "local" or item.get_closest_marker("smoke") or item.get_closest_marker("slow")
+        (kept if wanted in (runner, "both") or (wanted is None and is_usual) else dropped).append(item)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
 
 
 def free_port():
@@ -35,8 +43,21 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@pytest.fixture(scope="session", params=["local", "spark"])
+def fim(request):
+    return LocalDoor() if request.param == "local" else SparkDoor(request.getfixturevalue("spark"))
+
+
+@pytest.fixture
+def arrivals(monkeypatch):
+    """`arrivals(seed)` permutes what each task receives and the driver collects, as a cluster may."""
+    return lambda seed: shuffle_arrivals(monkeypatch, seed)
+
+
 @pytest.fixture(scope="session")
 def spark(request, tmp_path_factory):
+    from pyspark.sql import SparkSession
+
     kind = request.config.getoption("--spark")
     folder = tmp_path_factory.mktemp("spark")
     config = {

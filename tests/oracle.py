@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import combinations
+from math import comb
 
 
 def subsets(items, shortest=1, longest=None):
@@ -50,21 +51,48 @@ def itemsets(
     return found
 
 
+def splits(itemset, max_consequent, antecedent_in, consequent_in):
+    for consequent in subsets(itemset, 1, max_consequent):
+        antecedent = tuple(item for item in itemset if item not in consequent)
+        sides = (antecedent, antecedent_in), (consequent, consequent_in)
+        if antecedent and all(allowed is None or set(side) <= set(allowed) for side, allowed in sides):
+            yield antecedent, consequent
+
+
+def p_value(both, left, right, total):
+    ways = sum(comb(left, shared) * comb(total - left, right - shared) for shared in range(both, right + 1))
+    return ways / comb(total, right)
+
+
 def rules(
-    baskets, listed, min_confidence, max_consequent=1, antecedent_in=None, consequent_in=None, drop_redundant=False
+    baskets,
+    listed,
+    min_confidence,
+    max_consequent=1,
+    antecedent_in=None,
+    consequent_in=None,
+    drop_redundant=False,
+    min_lift=0,
+    min_interest=0,
+    max_p_value=None,
+    searched=None,
 ):
-    """{(antecedent, consequent): (count, confidence, lift)} for the listed itemsets."""
-    counts, found = count_all(baskets), {}
+    """{(antecedent, consequent): (count, confidence, lift)} for the listed itemsets.
+
+    For `max_p_value`, `searched` is the frequent items and the least length that was asked for.
+    """
+    counts, total, found, sides = count_all(baskets), len(baskets), {}, (max_consequent, antecedent_in, consequent_in)
+    if max_p_value:
+        could_be = subsets(searched[0], searched[1], max(map(len, baskets)))
+        possible = Counter(len(itemset) for itemset in could_be for _ in splits(itemset, *sides))
     for itemset, count in listed.items():
-        for consequent in subsets(itemset, 1, max_consequent):
-            antecedent = tuple(item for item in itemset if item not in consequent)
-            allowed = all(
-                ok is None or set(side) <= set(ok)
-                for side, ok in ((antecedent, antecedent_in), (consequent, consequent_in))
-            )
-            if antecedent and allowed and count / counts[antecedent] >= min_confidence:
-                lift = count * len(baskets) / (counts[antecedent] * counts[consequent])
-                found[antecedent, consequent] = (count, count / counts[antecedent], lift)
+        for antecedent, consequent in splits(itemset, *sides):
+            x, y = counts[antecedent], counts[consequent]
+            lift, interest = count * total / (x * y), (count * total - x * y) / (x * total)
+            if max_p_value and p_value(count, x, y, total) > max_p_value / len(possible) / possible[len(itemset)]:
+                continue
+            if count / x >= min_confidence and lift >= min_lift and abs(interest) >= min_interest:
+                found[antecedent, consequent] = (count, count / x, lift)
     if drop_redundant:
         return {
             (x, y): figures

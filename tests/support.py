@@ -4,11 +4,12 @@ import json
 import random
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from hypothesis import strategies as st
-from pyspark.sql import functions as F  # noqa: N812
 
-import spark_fim as fim
+import spark_fim
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -30,25 +31,37 @@ TINY = {
 
 
 def tiny(**changes):
-    return fim.Settings(**TINY | changes)
+    return spark_fim.Settings(**TINY | changes)
 
 
-def frame(spark, baskets, partitions=None, item_type="string"):
-    """Baskets as a DataFrame. In a string, each word is a basket and each letter an item."""
-    rows = [list(word) for word in baskets.split()] if isinstance(baskets, str) else baskets
-    text = json.dumps([{"items": row} for row in rows])
-    # A literal, unlike createDataFrame on a list, needs no Python task to read.
-    parsed = F.from_json(F.lit(text), f"array<struct<items: array<{item_type}>>>")
-    table = spark.range(0, 1, 1, 1).select(F.inline(parsed))
-    return table.repartition(partitions) if partitions else table
+class Row(dict):
+    def __getattribute__(self, name):
+        return self[name] if dict.__contains__(self, name) else dict.__getattribute__(self, name)
+
+
+def _as_row(value):
+    if isinstance(value, dict):
+        return Row({name: _as_row(value[name]) for name in value})
+    return [_as_row(each) for each in value] if isinstance(value, list) else value
+
+
+def as_arrow(frame):
+    return pa.table([pa.array(column, from_pandas=False) for _, column in frame.items()], list(frame.columns))
+
+
+def rows(table):
+    """Of a Spark or pandas frame, with columns as keys and as attributes."""
+    if hasattr(type(table), "mapInArrow"):
+        return [_as_row(row.asDict(recursive=True)) for row in table.collect()]
+    return [_as_row(row) for row in as_arrow(table).to_pylist()]
 
 
 def found(result):
     """{tuple of items: count}, checking that no itemset is listed twice. Frees the result."""
     with result:
-        rows = result.itemsets.collect()
-    counts = {tuple(row["items"]): row["freq"] for row in rows}
-    assert len(counts) == len(rows) == result.report.itemsets
+        listed = rows(result.itemsets)
+    counts = {tuple(row.items): row.freq for row in listed}
+    assert len(counts) == len(listed) == result.report.itemsets
     return counts
 
 
@@ -57,10 +70,23 @@ def words(result):
 
 
 def rule_figures(rules):
-    rows = rules.collect()
-    figures = {(tuple(r.antecedent), tuple(r.consequent)): (r.freq, r.confidence, r.lift) for r in rows}
-    assert len(figures) == len(rows)
+    listed = rows(rules)
+    figures = {(tuple(r.antecedent), tuple(r.consequent)): (r.freq, r.confidence, r.lift) for r in listed}
+    assert len(figures) == len(listed)
     return figures
+
+
+def size(table):
+    return table.count() if hasattr(type(table), "mapInArrow") else len(table)
+
+
+def contents(baskets):
+    return sorted(sorted(row.items) for row in rows(baskets))
+
+
+def examples(fim, local, spark):
+    """Seeds for a property test. A run on Spark takes a hundred times as long."""
+    return range(local if fim.name == "local" else spark)
 
 
 def random_baskets(seed, rows=60, items=9, longest=7):
@@ -95,16 +121,18 @@ def answers(*, where=lambda line: True):
     ]
 
 
-def read_shared(spark, line):
-    return fim.read_baskets(spark, SHARED_DATA / line["file"], **line["read"])
+def read_shared(fim, line):
+    return fim.read_baskets(SHARED_DATA / line["file"], **line["read"])
 
 
 def totals(result):
     with result:
-        sums = result.itemsets.selectExpr(
-            "count(*) AS itemsets", "sum(freq) AS sum_freq", "sum(size(items)) AS sum_length"
-        )
-        return {"baskets": result.report.baskets, **sums.first().asDict()}
+        table = result.itemsets
+        if hasattr(type(table), "mapInArrow"):
+            sums = table.selectExpr("count(*)", "sum(freq)", "sum(size(items))").first()
+        else:
+            sums = len(table), table["freq"].sum(), len(pc.list_flatten(pa.array(table["items"])))
+    return {"baskets": result.report.baskets, **dict(zip(("itemsets", "sum_freq", "sum_length"), sums, strict=True))}
 
 
 def expected_totals(line):

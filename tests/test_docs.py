@@ -29,7 +29,6 @@ def test_examples_run(spark, page, tmp_path, monkeypatch):
         for line in text.replace("\\\n", " ").splitlines():
             if language == "sh" and line.startswith("spark-fim "):
                 assert main(shlex.split(line, comments=True)[1:]) == 0, line
-    spark.catalog.clearCache()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

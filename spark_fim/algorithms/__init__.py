@@ -1,4 +1,4 @@
-"""The mining algorithms. They speak to the engine's packed database, never to a DataFrame."""
+"""The mining algorithms. They speak to the engine's packed database, never to a runner."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from spark_fim.algorithms.sampling import Sampling
 from spark_fim.algorithms.son import SON
 from spark_fim.algorithms.toivonen import Toivonen
 from spark_fim.errors import check_choice
+from spark_fim.settings import use_python_numbers
 
 _ALL = (Auto, SON, PCY, Multistage, Multihash, DHP, Apriori, AprioriTid, DIC, Toivonen, Sampling, Eclat)
 ALGORITHMS: dict[str, type[Algorithm]] = {algorithm.name: algorithm for algorithm in _ALL}
@@ -20,6 +21,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {algorithm.name: algorithm for algorith
 
 def resolve(algorithm: str | Algorithm) -> Algorithm:
     if isinstance(algorithm, Algorithm):
+        use_python_numbers(algorithm)
         return algorithm
     name = algorithm.lower().replace("_", "-") if isinstance(algorithm, str) else algorithm
     check_choice("algorithm", name, ALGORITHMS)

@@ -1,4 +1,4 @@
-"""Apriori and AprioriTid (Agrawal and Srikant 1994): one pass over the database for each level."""
+"""Apriori (Agrawal and Srikant 1994): one pass over the database for each level."""
 
 from __future__ import annotations
 
@@ -11,19 +11,19 @@ from spark_fim.algorithms.base import CountingAlgorithm
 from spark_fim.algorithms.levelwise import count_in_one_pass, grow_on_cluster
 from spark_fim.engine import counting
 from spark_fim.engine.database import Database
-from spark_fim.engine.view import Reading
+from spark_fim.engine.view import Scan
 from spark_fim.errors import check_choice
 from spark_fim.kernels import hash_tree
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.trie import Counted, Trie, deepest_itemsets
+from spark_fim.settings import setting
 
 
 @dataclass(frozen=True)
 class Apriori(CountingAlgorithm):
     name = "apriori"
 
-    counter: str = "trie"
-    """How sets of three and more are counted: trie, or the paper's slower hash-tree."""
+    counter: str = setting("trie", "How sets of three and more are counted: trie, or the paper's slower hash-tree.")
 
     def frequent(self, db: Database, max_length: int) -> Counted:
         count_level = partial(_count_in_hash_tree, db) if self.counter == "hash-tree" else None
@@ -35,7 +35,10 @@ class Apriori(CountingAlgorithm):
 
 @dataclass(frozen=True)
 class AprioriTid(CountingAlgorithm):
-    """Shrinks the database between levels: what holds no frequent k-set cannot help at k + 1."""
+    """Apriori with transaction reduction: what holds no frequent k-set cannot help at k + 1.
+
+    The paper's AprioriTid replaces each basket by a list of its candidates. This keeps the items, which are fewer.
+    """
 
     name = "apriori-tid"
 
@@ -45,7 +48,7 @@ class AprioriTid(CountingAlgorithm):
         def count_level(level: Trie, candidates: Trie) -> Array:
             nonlocal remaining
             remaining = remaining.trimmed(level)
-            return count_in_one_pass(remaining, candidates, "trim and count")
+            return count_in_one_pass(remaining, candidates)
 
         return grow_on_cluster(db, counting.frequent_pairs(db), max_length, count_level)
 
@@ -62,9 +65,9 @@ def _count_in_hash_tree(db: Database, _level: Trie, candidates: Trie) -> Array:
     return counts
 
 
-def _tally(itemsets: Array, reading: Reading) -> Array:
+def _tally(itemsets: Array, scan: Scan) -> Array:
     tree = hash_tree.build(itemsets)
     counts = np.zeros(len(itemsets), np.int64)
-    for baskets in reading:
-        counts += hash_tree.count(tree, baskets, reading.item_count)
+    for baskets in scan:
+        counts += hash_tree.count(tree, baskets, scan.item_count)
     return counts

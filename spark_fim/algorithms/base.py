@@ -59,7 +59,7 @@ class CountingAlgorithm(Algorithm):
             listed &= sum_along_paths(trie, np.broadcast_to(db.view.wanted, (trie.longest, db.item_count))) > 0
 
         kept = Counted(trie, counts * listed).where(listed)
-        size = min(_SHIPPED_SLICE, max(math.ceil(kept.trie.nodes / db.run.workers), _SHIPPED_SLICE // 10))
+        size = min(_SHIPPED_SLICE, max(math.ceil(kept.trie.nodes / db.run.slots), _SHIPPED_SLICE // 10))
         found = []
         for index, (part, repeated) in enumerate(slices(kept.trie, size)):
             own = np.append(np.zeros(repeated, np.int64), kept.counts[index * size : (index + 1) * size])

@@ -13,8 +13,8 @@ from spark_fim.algorithms.query import Query
 from spark_fim.algorithms.top_k import mine_top_k
 from spark_fim.engine.database import Database
 from spark_fim.engine.packed import PackedBaskets
-from spark_fim.engine.report import Report
 from spark_fim.errors import FimWarning, LimitError, TooManyItemsetsError
+from spark_fim.report import Report
 
 
 def too_many_itemsets(db: Database, query: Query, group: int) -> TooManyItemsetsError:

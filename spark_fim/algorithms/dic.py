@@ -13,16 +13,17 @@ from spark_fim.engine import counting
 from spark_fim.engine.database import Database
 from spark_fim.errors import check_between, check_whole
 from spark_fim.kernels.trie import Counted, single_items, union, with_ancestors
+from spark_fim.settings import setting
 
 
 @dataclass(frozen=True)
 class DIC(CountingAlgorithm):
     name = "dic"
 
-    segments: int = 3
-    """Random parts of the data, read in a ring. Each stop between two is a checkpoint, and a Spark job."""
-    optimism: float = 0.95
-    """A set that is still being counted looks frequent at this share of the threshold."""
+    segments: int = setting(
+        3, "Random parts of the data, read in a ring. Each stop between two is a checkpoint, and a pass."
+    )
+    optimism: float = setting(0.95, "A set that is still being counted looks frequent at this share of the threshold.")
 
     def frequent(self, db: Database, max_length: int) -> Counted:
         trie, counts = single_items(db.vocabulary.counts)

@@ -13,23 +13,23 @@ from functools import partial
 import numpy as np
 
 from spark_fim.algorithms.base import Algorithm
+from spark_fim.algorithms.chunk_miners import to_trie
 from spark_fim.algorithms.levelwise import over_budget
-from spark_fim.algorithms.local import to_trie
 from spark_fim.algorithms.query import KINDS, Query
 from spark_fim.engine import counting
-from spark_fim.engine.database import Database, collect_exchange
-from spark_fim.engine.family import Family, store_family
+from spark_fim.engine.database import Database
+from spark_fim.engine.family import Family, Sealed, sealed, store_family
 from spark_fim.engine.projections import Assignment, map_projections
-from spark_fim.engine.report import Pass
-from spark_fim.engine.stage import Stage
 from spark_fim.errors import BudgetError, LimitError
-from spark_fim.kernels.baskets import Baskets
 from spark_fim.kernels.entries import Entries, Found
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.merging import merge_if_dense
 from spark_fim.kernels.search import search
 from spark_fim.kernels.search_state import ALL, CLOSED, Goal
+from spark_fim.kernels.sets import Sets
 from spark_fim.kernels.trie import Counted, single_items
+from spark_fim.report import Pass
+from spark_fim.runners.stream import Stream
 
 
 class ExplosionError(LimitError):
@@ -44,7 +44,7 @@ class Eclat(Algorithm):
     def run(self, db: Database, query: Query) -> Family:
         db.run.report.algorithm, db.run.report.details = self.name, {}
         with db.run.step("search", db.item_count) as record:
-            return store_family(db, _Search(query, record).stage(db), query.selection)
+            return store_family(db, _Search(query, record).plan(db), query.selection)
 
 
 def collect_trie(db: Database, max_length: int, name: str) -> tuple[Counted, int]:
@@ -53,10 +53,10 @@ def collect_trie(db: Database, max_length: int, name: str) -> tuple[Counted, int
     with db.run.step(name, db.item_count) as record:
         search_all = _Search(Query(min_count=1, max_length=max_length, max_itemsets=budget), record)
         try:
-            found, baskets = collect_exchange(search_all.stage(db))
+            batches, baskets = db.collect(search_all.plan(db))
         except ExplosionError:
             raise over_budget(budget) from None
-    return to_trie(found, max_length, budget), baskets
+    return to_trie([found for found, _ in batches], max_length, budget), baskets
 
 
 @dataclass
@@ -65,7 +65,7 @@ class _Search:
     record: Pass
     splits: int = 0
 
-    def stage(self, db: Database) -> Stage:
+    def plan(self, db: Database) -> Stream[Sealed]:
         query, groups = self.query, db.vocabulary.groups.astype(np.int64)
         wanted = db.view.wanted if query.containing else None
         goal = Goal(
@@ -79,9 +79,9 @@ class _Search:
             int(query.top_k or 0),
             bitmap_words=db.run.settings.bitmap_bytes // 8,
         )
-        return Stage.union(self._stages(db, goal, np.arange(db.item_count), db.vocabulary.counts))
+        return db.run.runner.union(self._streams(db, goal, np.arange(db.item_count), db.vocabulary.counts))
 
-    def _stages(self, db: Database, goal: Goal, roots: Array, counts: Array) -> list[Stage]:
+    def _streams(self, db: Database, goal: Goal, roots: Array, counts: Array) -> list[Stream[Sealed]]:
         """Search under the roots. A projection too large for a task is split again by its next item."""
         miner = partial(_mine, self.query, goal, db.view.given)
         projected = map_projections(db, roots, miner, whole_rows=goal.kind != ALL)
@@ -92,7 +92,7 @@ class _Search:
                 f"More than {db.run.settings.max_splits} projections are too large for a task "
                 "(Settings.max_splits, Settings.task_items). algorithm='pcy' streams the baskets instead."
             )
-        stages = [projected.stage]
+        streams = [projected.stream]
         for item in projected.oversized.tolist():
             inside = db.given(item)
             partners, support = counting.count(inside, single_items(counts).trie, "split a projection")
@@ -100,11 +100,12 @@ class _Search:
                 continue
             if _is_listed(goal, item, support, partners):
                 alone = Entries(np.array([item]), np.zeros(1, np.bool_), np.ones(1, np.int64), np.array([support]))
-                stages.append(Stage.of(db.run.spark, [Found(alone.under(db.view.given), np.ones(1))], 1))
+                found = Found(alone.under(db.view.given), np.append(np.zeros(len(db.view.given)), 1))
+                streams.append(db.run.runner.deal(list(sealed(b"alone", [found])), 1))
             later = np.flatnonzero((partners >= goal.min_counts[item]) & (np.arange(db.item_count) > item))
             if goal.max_length > 1 and len(later):
-                stages += self._stages(inside, _goal_under(goal, item), later, partners)
-        return stages
+                streams += self._streams(inside, _goal_under(goal, item), later, partners)
+        return streams
 
 
 def _is_listed(goal: Goal, item: int, support: int, partners: Array) -> bool:
@@ -121,8 +122,13 @@ def _goal_under(goal: Goal, item: int) -> Goal:
     )
 
 
-def _mine(
-    query: Query, goal: Goal, prefix: tuple[int, ...], baskets: Baskets, assignment: Assignment
+def _mine(query: Query, goal: Goal, prefix: tuple[int, ...], baskets: Sets, assignment: Assignment) -> Iterator[Sealed]:
+    name = repr((prefix, assignment.roots[:1].tolist(), assignment.share)).encode()
+    return sealed(name, _search(query, goal, prefix, baskets, assignment))
+
+
+def _search(
+    query: Query, goal: Goal, prefix: tuple[int, ...], baskets: Sets, assignment: Assignment
 ) -> Iterator[Found]:
     data = merge_if_dense(baskets, len(goal.groups))
     own_goal = goal._replace(share=assignment.share, shares=assignment.shares)

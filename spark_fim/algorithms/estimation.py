@@ -11,13 +11,13 @@ import numpy as np
 
 from spark_fim.algorithms.query import DEFAULT_MAX_ITEMSETS
 from spark_fim.engine.census import least_counts
-from spark_fim.engine.database import Database, collect_exchange
+from spark_fim.engine.database import Database
 from spark_fim.engine.projections import map_copies
-from spark_fim.kernels.baskets import DROPPED, Baskets, recode
 from spark_fim.kernels.merging import merge_if_dense
 from spark_fim.kernels.projection import count_items
 from spark_fim.kernels.search import search
 from spark_fim.kernels.search_state import plain_goal
+from spark_fim.kernels.sets import DROPPED, Sets, recode
 
 _WORK_LIMIT = 3_000_000  # Search nodes for one support: about a second.
 _FEWEST_HITS = 8  # In a sample, lower counts are mostly chance.
@@ -39,11 +39,12 @@ def estimate_itemsets(db: Database, ladder: list[float], fraction: float, *, eve
     levels = [(s, count) for count, s in sorted(counts.items(), reverse=True) if math.ceil(count * fraction) >= fewest]
     if not levels or db.baskets == 0:
         return []
-    tasks = min(db.run.workers, 4)
+    tasks = min(db.run.slots, 4)
     with db.run.step("estimate itemsets"):
         work = partial(_count_levels, db.item_count, fraction)
-        stage = map_copies(db.sample(fraction, 0, db.min_counts), work, [levels[at::tasks] for at in range(tasks)])
-        estimates = sorted(collect_exchange(stage)[0], reverse=True)
+        sample = db.sample(fraction, 0, db.min_counts)
+        planned = map_copies(sample, work, [levels[at::tasks] for at in range(tasks)])
+        estimates = sorted(sample.collect(planned)[0], reverse=True)
     exploded = next((at for at, estimate in enumerate(estimates) if _has_exploded(estimate)), len(estimates))
     return estimates[: exploded + 1]
 
@@ -53,7 +54,7 @@ def _has_exploded(estimate: Estimate) -> bool:
 
 
 def _count_levels(
-    item_count: int, fraction: float, baskets: Baskets, levels: list[tuple[float, int]]
+    item_count: int, fraction: float, baskets: Sets, levels: list[tuple[float, int]]
 ) -> Iterator[Estimate]:
     """Perfect extensions give the size of a family without listing it."""
     item_counts = count_items(baskets, item_count)

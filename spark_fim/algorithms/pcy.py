@@ -1,25 +1,18 @@
-"""PCY (Park, Chen and Yu 1995) and its refinements (Fang et al. 1998): a pair's bucket bounds its count.
-
-Packing has already counted the items, so the hashing pass skips infrequent ones, which would only fill buckets.
-"""
+"""PCY (Park, Chen and Yu 1995) and its refinements (Fang et al. 1998): a pair's bucket bounds its count."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from functools import partial
-
-import numpy as np
 
 from spark_fim.algorithms.base import CountingAlgorithm
+from spark_fim.algorithms.hashing import describe_sieve, hash_pairs
 from spark_fim.algorithms.levelwise import grow_on_cluster
 from spark_fim.engine import counting
 from spark_fim.engine.database import Database
-from spark_fim.engine.view import Reading
 from spark_fim.errors import InputError, check_whole
-from spark_fim.kernels.buckets import Sieve, hash_subsets, open_sieve, random_keys
-from spark_fim.kernels.jit import Array
+from spark_fim.kernels.buckets import Sieve, open_sieve
 from spark_fim.kernels.trie import Counted
+from spark_fim.settings import setting
 
 _MAX_BUCKETS = 2**30
 
@@ -28,37 +21,22 @@ _MAX_BUCKETS = 2**30
 class PCY(CountingAlgorithm):
     name = "pcy"
 
-    buckets: int | None = None
-    """Buckets in each hash table. By default, as many as help and fit in Settings.bucket_bytes."""
+    buckets: int | None = setting(None, "Buckets in each hash table. By default, as many as help and fit.")
 
     def frequent(self, db: Database, max_length: int) -> Counted:
-        return grow_on_cluster(db, self.frequent_pairs(db), max_length)
-
-    def frequent_pairs(self, db: Database) -> Counted:
+        # Pass 1: hash every pair to a bucket, and keep a bitmap of the frequent buckets. Packing has already
+        # counted the items, so infrequent ones fill no bucket.
         sieve = self.build_sieve(db)
-        pairs, occurrences, counted = counting.sieve_pairs(db, sieve)
-        db.run.report.details |= {
-            "buckets": sieve.buckets,
-            "frequent_bucket_shares": [_share_set(bits, sieve.buckets) for bits in sieve.bits],
-            "pair_occurrences": occurrences,
-            "pairs_spared": occurrences - counted,
-        }
-        return pairs
+
+        # Pass 2: count a pair only if its bucket is frequent.
+        pairs = counting.sieve_pairs(db, sieve)
+        db.run.report.details |= describe_sieve(sieve, pairs)
+
+        # Longer sets follow level by level.
+        return grow_on_cluster(db, pairs.frequent, max_length)
 
     def build_sieve(self, db: Database) -> Sieve:
-        return self.hash_pairs(db, tables=1, after=open_sieve())
-
-    def hash_pairs(self, db: Database, tables: int, after: Sieve) -> Sieve:
-        """One pass: hash each pair that passes `after` into new tables, and add their bitmaps to it."""
-        buckets = self.buckets_for(db, min(db.pairs, db.item_count**2 / 2), tables)
-        keys = random_keys(tables, 2, db.item_count, buckets, seed=len(after.keys))
-        with db.run.step("hash pairs", tables * buckets) as record:
-            tally = partial(tally_buckets, keys, buckets, db.min_count, after)
-            bits = counting.sum_arrays(db, record, tally, tables * buckets, partial(to_bitmap, db.min_count)).counts
-        return after.followed_by(Sieve(keys, bits.reshape(tables, -1), buckets))
-
-    def buckets_for(self, db: Database, distinct_sets: float, tables: int = 1) -> int:
-        return self.buckets or max(math.ceil(min(4 * distinct_sets, db.run.settings.bucket_bytes / 4 / tables)), 1)
+        return hash_pairs(db, self.buckets, tables=1, after=open_sieve())
 
     def __post_init__(self) -> None:
         check_whole("buckets", self.buckets, optional=True)
@@ -72,13 +50,12 @@ class Multistage(PCY):
 
     name = "multistage"
 
-    stages: int = 2
-    """Hashing passes."""
+    stages: int = setting(2, "Hashing passes.")
 
     def build_sieve(self, db: Database) -> Sieve:
         sieve = open_sieve()
         for _ in range(self.stages):
-            sieve = self.hash_pairs(db, tables=1, after=sieve)
+            sieve = hash_pairs(db, self.buckets, tables=1, after=sieve)
         return sieve
 
     def __post_init__(self) -> None:
@@ -92,37 +69,11 @@ class Multihash(PCY):
 
     name = "multihash"
 
-    tables: int = 2
-    """Hash tables."""
+    tables: int = setting(2, "Hash tables.")
 
     def build_sieve(self, db: Database) -> Sieve:
-        return self.hash_pairs(db, self.tables, after=open_sieve())
+        return hash_pairs(db, self.buckets, self.tables, after=open_sieve())
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_whole("tables", self.tables)
-
-
-def new_tables(tables: int, buckets: int) -> Array:
-    return np.zeros((tables, 8 * math.ceil(buckets / 8)), np.uint32)  # Each table is whole bytes as a bitmap.
-
-
-def bucket_cap(min_count: int) -> int:
-    """A bucket need only count up to the threshold. Small counts also shuffle in fewer bytes."""
-    return min(min_count, 2**32 - 1)
-
-
-def tally_buckets(keys: Array, buckets: int, min_count: int, sieve: Sieve, reading: Reading) -> Array:
-    tables = new_tables(len(keys), buckets)
-    for baskets in reading:
-        for table, table_keys in zip(tables, keys, strict=True):
-            hash_subsets(baskets, table_keys, table[:buckets], bucket_cap(min_count), sieve)
-    return tables.ravel()
-
-
-def to_bitmap(min_count: int, bucket_counts: Array) -> Array:
-    return np.packbits(bucket_counts >= bucket_cap(min_count), bitorder="little")
-
-
-def _share_set(bits: Array, buckets: int) -> float:
-    return round(int(np.count_nonzero(np.unpackbits(bits))) / buckets, 6)

@@ -11,6 +11,7 @@ from spark_fim.engine.census import ItemFilter
 from spark_fim.engine.family import Selection
 from spark_fim.errors import InputError, check_between, check_choice, check_whole
 from spark_fim.kernels.search_state import NO_LIMIT
+from spark_fim.settings import use_python_numbers
 
 KINDS = ("all", "closed", "maximal")
 DEFAULT_MAX_ITEMSETS = 100_000_000
@@ -38,6 +39,7 @@ class Query:
     max_itemsets: int = DEFAULT_MAX_ITEMSETS
 
     def __post_init__(self) -> None:
+        use_python_numbers(self)
         if self.min_support is None and self.min_count is None and self.top_k is None:
             raise InputError("Give min_support, min_count or top_k. fim.profile(baskets) suggests a support.")
         check_between("min_support", self.min_support, 0, 1, optional=True)

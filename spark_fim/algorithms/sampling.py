@@ -10,10 +10,12 @@ import numpy as np
 from spark_fim.algorithms.base import CountingAlgorithm
 from spark_fim.algorithms.eclat import collect_trie
 from spark_fim.algorithms.query import Query
+from spark_fim.algorithms.toivonen import lowered_threshold
 from spark_fim.engine import counting
 from spark_fim.engine.database import Database
 from spark_fim.errors import InputError, check_between, check_whole
 from spark_fim.kernels.trie import Counted
+from spark_fim.settings import setting
 
 
 def sample_size(epsilon: float, delta: float) -> int:
@@ -33,14 +35,12 @@ def sample_size(epsilon: float, delta: float) -> int:
 class Sampling(CountingAlgorithm):
     name = "sampling"
 
-    epsilon: float = 0.005
-    """The error allowed in an itemset's support."""
-    delta: float = 0.01
-    """The chance, for each itemset, of a larger error."""
-    verify: bool = True
-    """Count the sample's itemsets in one full pass. Counts are then exact, but sets may still be missing."""
-    seed: int = 0
-    """Chooses the sample."""
+    epsilon: float = setting(0.005, "The error allowed in an itemset's support.")
+    delta: float = setting(0.01, "The chance, for each itemset, of a larger error.")
+    verify: bool = setting(
+        True, "Count the sample's itemsets in one full pass. Counts are then exact, but sets may still be missing."
+    )
+    seed: int = setting(0, "Chooses the sample.")
 
     def family(self, db: Database, max_length: int) -> Counted:
         db.run.report.exact = False
@@ -50,6 +50,8 @@ class Sampling(CountingAlgorithm):
     def frequent(self, db: Database, max_length: int) -> Counted:
         fraction = min(sample_size(self.epsilon, self.delta) / db.baskets, 1.0)
         scaled = np.ceil(db.min_counts * fraction).astype(np.int64)
+        if self.verify:  # The full pass removes what a lower threshold lets in, but cannot add what was missed.
+            scaled = np.minimum(scaled, lowered_threshold(db.min_count, fraction, self.delta))
         (trie, counts), drawn = collect_trie(db.sample(fraction, self.seed, scaled), max_length, "mine sample")
         db.run.report.details["sample_size"] = drawn
         if self.verify:

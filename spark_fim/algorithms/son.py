@@ -6,27 +6,28 @@ import math
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from spark_fim.algorithms import local
+from spark_fim.algorithms import chunk_miners
 from spark_fim.algorithms.base import CountingAlgorithm
 from spark_fim.algorithms.levelwise import check_budget
 from spark_fim.engine import counting
 from spark_fim.engine.chunks import map_chunks
 from spark_fim.engine.database import Database
 from spark_fim.errors import BudgetError, FimError, check_choice, check_whole
-from spark_fim.kernels.baskets import Baskets
+from spark_fim.kernels.sets import Sets
 from spark_fim.kernels.trie import Counted, Trie, blank, union
+from spark_fim.settings import setting
 
-LOCAL_MINERS = {"apriori": local.apriori, "eclat": local.eclat}
+CHUNK_MINERS = {"apriori": chunk_miners.apriori, "eclat": chunk_miners.eclat}
 
 
 @dataclass(frozen=True)
 class SON(CountingAlgorithm):
     name = "son"
 
-    chunks: int | None = None
-    """How many chunks to mine. By default one a core, as far as the threshold and memory allow."""
-    local: str = "apriori"
-    """The miner for a chunk: apriori or eclat. Both give the same candidates."""
+    chunks: int | None = setting(
+        None, "How many chunks to mine. By default one a core, as far as the threshold and memory allow."
+    )
+    local: str = setting("apriori", "The miner for a chunk: apriori or eclat. Both give the same candidates.")
 
     def frequent(self, db: Database, max_length: int) -> Counted:
         chunks, budget = self._choose_chunks(db), db.run.settings.max_candidates
@@ -44,7 +45,7 @@ class SON(CountingAlgorithm):
 
     def __post_init__(self) -> None:
         check_whole("chunks", self.chunks, optional=True)
-        check_choice("local", self.local, LOCAL_MINERS)
+        check_choice("local", self.local, CHUNK_MINERS)
 
     def describe(self) -> dict[str, object]:
         return {"chunks": 0, "local": self.local}
@@ -59,13 +60,19 @@ class SON(CountingAlgorithm):
                 f"SON needs {fewest} chunks to fit these baskets in memory, but a minimum count of "
                 f"{db.min_count:,} bears only {most}. algorithm='eclat' suits low counts."
             )
-        wished = self.chunks or min(db.run.workers, db.min_count // settings.target_local_count)
+        wished = self.chunks or min(db.run.slots, db.min_count // settings.target_local_count)
         chunks = min(max(wished, fewest, 1), most)
         if self.chunks and chunks < wished:
             why = f"to keep each chunk's threshold at {settings.min_local_count} or more"
             db.run.report.notes.append(f"Lowered chunks from {wished} to {chunks}, {why}.")
         elif self.chunks and chunks > wished:
             db.run.report.notes.append(f"Raised chunks from {wished} to {chunks}, so that each fits a task.")
+        elif not self.chunks and chunks < db.run.slots:
+            db.run.report.notes.append(
+                f"SON used {chunks} chunk{'s' * (chunks > 1)} for {db.run.slots} cores: at a minimum count of "
+                f"{db.min_count:,}, more would put each chunk's threshold under {settings.target_local_count}, which "
+                "multiplies the candidates. algorithm='eclat' uses every core at low counts."
+            )
         db.run.report.details["chunks"] = chunks
         return chunks
 
@@ -77,11 +84,11 @@ def _mine_chunk(
     all_baskets: int,
     max_length: int,
     budget: int,
-    chunk: Baskets,
+    chunk: Sets,
     baskets: int,
 ) -> tuple[int, Trie]:
     threshold = max(-(-min_count * baskets // all_baskets), 1)  # The ceiling, in integers.
-    return threshold, LOCAL_MINERS[miner](chunk, item_count, threshold, max_length, budget).trie
+    return threshold, CHUNK_MINERS[miner](chunk, item_count, threshold, max_length, budget).trie
 
 
 def _unite(budget: int, left: Trie, right: Trie) -> Trie:

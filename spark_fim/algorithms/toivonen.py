@@ -16,6 +16,7 @@ from spark_fim.errors import check_between, check_whole
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.pairs import triangle_size
 from spark_fim.kernels.trie import Counted, Trie, look_up, with_ancestors
+from spark_fim.settings import setting
 
 _FEWEST_HITS, _MOST_HITS = 200, 400
 _SMALLEST_SAMPLE = 100_000
@@ -25,12 +26,13 @@ _SMALLEST_SAMPLE = 100_000
 class Toivonen(CountingAlgorithm):
     name = "toivonen"
 
-    sample_size: int | None = None
-    """Baskets to sample. By default, enough for a barely frequent set to show 200 to 400 times."""
-    miss_probability: float = 1e-5
-    """The chance that the sample misses a given frequent set. A miss costs passes, never exactness."""
-    seed: int = 0
-    """Chooses the sample."""
+    sample_size: int | None = setting(
+        None, "Baskets to sample. By default, enough for a barely frequent set to show 200 to 400 times."
+    )
+    miss_probability: float = setting(
+        1e-5, "The chance that the sample misses a given frequent set. A miss costs passes, never exactness."
+    )
+    seed: int = setting(0, "Chooses the sample.")
 
     def frequent(self, db: Database, max_length: int) -> Counted:
         # Mine a sample at a lowered threshold.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from spark_fim.cli.parser import SWITCH, Parser
+from spark_fim.cli.parser import Parser
 from spark_fim.errors import InputError
 
 if sys.version_info >= (3, 11):
@@ -44,7 +44,7 @@ def _switch(flag: str, value: bool) -> str:
 
 def _plain_switches(parser: Parser, argv: Sequence[str]) -> list[str]:
     """`--header false` and `--header=false` as `--no-header`."""
-    switches = {action.option_strings[0] for action in parser._actions if isinstance(action, SWITCH)}
+    switches = {flag.word for flag in parser.flags.values() if flag.is_switch}
     words: list[str] = []
     for word in argv:
         flag, _, value = word.partition("=")
@@ -63,30 +63,27 @@ def _read_job_file(parser: Parser, path: str) -> dict[str, Any]:
         settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the job file {path}: {error}") from None
-    actions = {action.dest: action for action in parser._actions if action.dest not in ("help", "config")}
-    words, positionals = [], {}
+    flags = {name: flag for name, flag in parser.flags.items() if name != "config"}
+    words, operands = [], {}
     for key, value in settings.items():
-        action = actions.get(key.lower().replace("-", "_"))
-        if action is None:
-            close = difflib.get_close_matches(key, actions, 1)
+        name = key.lower().replace("-", "_")
+        if (flag := flags.get(name)) is None:
+            close = difflib.get_close_matches(key, flags, 1)
             hint = f"Did you mean {close[0]}?" if close else f"Keys are the flags of {parser.prog}, at the top level."
             raise InputError(f"{path} has an unknown key, {key!r}. {hint}")
-        values = _spark_settings(value) if action.dest == "conf" and isinstance(value, dict) else value
-        is_list = type(action).__name__ == "_AppendAction"
-        if isinstance(values, dict) or (isinstance(values, list) and not is_list):
+        values = _spark_settings(value) if name == "conf" and isinstance(value, dict) else value
+        if isinstance(values, dict) or (isinstance(values, list) and not flag.repeats):
             raise InputError(f"In {path}, {key} takes a single value.")
-        if isinstance(action, SWITCH) != isinstance(value, bool):
+        if flag.is_switch != isinstance(value, bool):
             raise InputError(f"In {path}, {key} must {'not ' * isinstance(value, bool)}be true or false.")
-        if not action.option_strings:
-            positionals[action.dest] = str(value)
+        if flag.word is None:
+            operands[name] = str(value)
         elif isinstance(value, bool):
-            words.append(_switch(action.option_strings[0], value))
+            words.append(_switch(flag.word, value))
         else:
-            words += [
-                f"{action.option_strings[0]}={each}" for each in (values if isinstance(values, list) else [values])
-            ]
+            words += [f"{flag.word}={each}" for each in (values if isinstance(values, list) else [values])]
     try:
-        return vars(parser.parse_args(words)) | positionals
+        return vars(parser.parse_args(words)) | operands
     except InputError as error:
         raise InputError(f"In {path}, {error}") from None
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from spark_fim.algorithms.query import KINDS
 from spark_fim.cli.parser import SWITCH, Parser, add_fields, count, count_or_any, share
-from spark_fim.engine.settings import Settings
 from spark_fim.io.export import FORMATS
 from spark_fim.io.options import LAYOUTS
+from spark_fim.settings import Settings
 
 
 def add_reading(parser: Parser) -> None:
@@ -54,7 +54,7 @@ def add_rules(parser: Parser) -> None:
     add("--consequent-in", "consequents use only these items; repeat", "ITEM", action="append")
     add("--measures", "add this measure as a column, or 'all'; repeat", "NAME", action="append")
     add("--drop-redundant", "leave out a rule if a simpler one is as confident", action=SWITCH)
-    add("--max-p-value", "the error rate for Fisher's test, Bonferroni-corrected", "P", type=float)
+    add("--max-p-value", "the error rate for Fisher's test, over all possible rules", "P", type=float)
     add("--max-rules", "more rules than this are an error (default: 500,000,000)", "N", type=count)
 
 
@@ -77,6 +77,7 @@ def add_result_output(parser: Parser) -> None:
 def add_running(parser: Parser) -> None:
     add = parser.group("running")
     add("--config", "read settings from this TOML file; flags take precedence", "FILE")
+    add("--engine", "where to run (default: in this process if it can)", choices=("local", "spark"), type=str.lower)
     add("--master", "a Spark master (default: all local cores). spark-submit's own stands", "URL")
     add("--remote", "a Spark Connect server", "URL")
     add("--memory", "the local JVM's heap, such as 8g (default: sized to the machine)", "SIZE")

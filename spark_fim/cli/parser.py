@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import inspect
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import fields
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from spark_fim.errors import InputError
 
 SWITCH = argparse.BooleanOptionalAction
+
+
+class Flag(NamedTuple):
+    word: str | None  # None for an operand.
+    is_switch: bool = False
+    repeats: bool = False
 
 
 class Parser(argparse.ArgumentParser):
@@ -20,9 +25,14 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, argument_default=argparse.SUPPRESS, allow_abbrev=False)
         self.groups: dict[str, list[str]] = {}
+        self.flags: dict[str, Flag] = {}  # By keyword name.
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")
+
+    def operand(self, name: str, help: str) -> None:
+        self.add_argument(name, nargs="?", help=help)
+        self.flags[name] = Flag(None)
 
     def group(self, title: str) -> Callable[..., None]:
         """A function that adds flags under this title, and remembers their names."""
@@ -31,6 +41,7 @@ class Parser(argparse.ArgumentParser):
         def add(flag: str, help: str, metavar: str | None = None, **options: Any) -> None:
             shown: dict[str, Any] = {"metavar": metavar} if metavar else {}
             names.append(section.add_argument(flag, help=help.replace("%", "%%"), **shown, **options).dest)
+            self.flags[names[-1]] = Flag(flag, options.get("action") is SWITCH, options.get("action") == "append")
 
         return add
 
@@ -50,14 +61,13 @@ def count_or_any(text: str) -> int | None:
 
 
 def add_fields(add: Callable[..., None], classes: Iterable[type], *, name_owners: bool = False) -> None:
-    """A flag for each field, with the field's docstring as its help."""
+    """A flag for each field, with the help in its metadata."""
     owners: dict[str, list[Any]] = {}
     for owner in classes:
         for field in fields(owner):
             owners.setdefault(field.name, []).append((owner, field))
     for name, ((owner, field), *others) in owners.items():
-        source = "".join(inspect.getsource(base) for base in owner.__mro__ if name in vars(base))
-        text = re.findall(rf'\n    {name}: .*\n    """(.*)"""', source)[0]
+        text = field.metadata["help"]
         if name_owners:
             text = f"{', '.join(each.name for each in (owner, *(other for other, _ in others)))}: {text}"
         kind = {"int": count, "float": float, "str": str}.get(str(field.type).split()[0])

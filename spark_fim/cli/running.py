@@ -36,6 +36,7 @@ def run_job(algorithm: str | None = None, argv: Sequence[str] | None = None) -> 
     mine.add_flags(parser, algorithm)
     if algorithm:
         parser.set_defaults(algorithm=algorithm)
+    parser.set_defaults(engine="spark")
     return _run(mine, parser, sys.argv[1:] if argv is None else argv)
 
 
@@ -65,7 +66,7 @@ def _run(command: ModuleType, parser: Parser, argv: Sequence[str]) -> int:
             command.run(arguments, terminal)
         return DONE
     except KeyboardInterrupt:
-        terminal.complain("error", "Interrupted. The Spark jobs were cancelled.")
+        terminal.complain("error", "Interrupted. The work was cancelled.")
         return FAILED
     except Exception as error:
         if verbose:

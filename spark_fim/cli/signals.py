@@ -1,26 +1,16 @@
-"""Ctrl-C and SIGTERM cancel the running Spark jobs."""
+"""Ctrl-C and SIGTERM end a command, and cancel its Spark jobs."""
 
 from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
-from pyspark.sql import SparkSession
-
-from spark_fim.engine.session import spark_context
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 
 @contextmanager
-def cancel_on_signals(spark: SparkSession | None = None) -> Iterator[None]:
+def cancel_on_signals(cancel: Callable[[], None] = lambda: None) -> Iterator[None]:
     signalled = threading.Event()
-
-    def cancel() -> None:
-        with suppress(Exception):
-            assert spark is not None
-            context = spark_context(spark)
-            context.cancelAllJobs() if context else spark.interruptAll()
 
     def interrupt(*_: object) -> None:
         signalled.set()

@@ -9,28 +9,15 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
-from spark_fim.cli.session import under_spark_submit
-from spark_fim.display.tables import Table, as_rich, printable
+from spark_fim.display.grids import Grid, as_rich, printable
 from spark_fim.errors import FimWarning
+from spark_fim.runners.choice import launcher_errors, under_spark_submit
 
 _PIPE_WIDTH = 200
-
-
-class _LauncherErrors(io.StringIO):
-    """spark-submit merges Python's standard error into standard output, so this writes to the JVM's."""
-
-    def write(self, text: str) -> int:
-        from pyspark import SparkContext  # A Connect-only install lacks it.
-
-        SparkContext._ensure_initialized()
-        jvm: Any = SparkContext._jvm
-        jvm.System.err.print(text)
-        return len(text)
 
 
 class Terminal:
@@ -39,7 +26,7 @@ class Terminal:
             sys.stdout.reconfigure(errors="backslashreplace")
         self._out = Console(force_terminal=sys.stdout.isatty(), width=None if sys.stdout.isatty() else _PIPE_WIDTH)
         self._err = Console(
-            file=_LauncherErrors() if under_spark_submit() else sys.stderr, force_terminal=sys.stderr.isatty()
+            file=launcher_errors() if under_spark_submit() else sys.stderr, force_terminal=sys.stderr.isatty()
         )
         self._status = self._err.status("") if sys.stderr.isatty() else None
         self._warned: set[str] = set()
@@ -56,7 +43,7 @@ class Terminal:
         if text not in self._warned or not sys.stdout.isatty():  # A terminal shows both streams.
             self._write(self._out, text)
 
-    def table(self, table: Table) -> None:
+    def table(self, table: Grid) -> None:
         if table.rows:
             self._write(self._out, "")
             self._out.print(as_rich(table))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from spark_fim.display.tables import Table, format_cell
+from spark_fim.display.grids import Grid, format_cell
 from spark_fim.errors import FimError
 
 _BLUE, _GREY = "#2563a8", "#9aa5b1"
@@ -56,7 +56,7 @@ def support_curve(title: str, supports: Sequence[float], itemsets: Sequence[floa
     return _figure(title, line, xaxis=_axis("minimum support", supports), yaxis=_axis("itemsets", itemsets))
 
 
-def _describe(rules: Table) -> list[str]:
+def _describe(rules: Grid) -> list[str]:
     first = list(rules.columns).index("antecedent")
     texts = []
     for row in rules.text_rows():
@@ -67,7 +67,7 @@ def _describe(rules: Table) -> list[str]:
     return texts
 
 
-def rule_scatter(rules: Table) -> Any:
+def rule_scatter(rules: Grid) -> Any:
     lifts = rules.column("lift")
     rules = rules._replace(
         rows=[row for _, row in sorted(zip(lifts, rules.rows, strict=True), key=lambda pair: pair[0])]
@@ -87,7 +87,7 @@ def rule_scatter(rules: Table) -> Any:
     )
 
 
-def item_network(rules: Table) -> Any:
+def item_network(rules: Grid) -> Any:
     """Items, joined where one is in a rule's antecedent and the other in its consequent."""
     networkx = optional("networkx")
     graph = networkx.Graph()

@@ -8,12 +8,12 @@ from importlib import resources
 from typing import Any
 
 from spark_fim.display.figures import optional
-from spark_fim.display.tables import Table
+from spark_fim.display.grids import Grid
 
 MARKER = '<meta name="generator" content="spark_fim">'
 
 
-def render(headline: str, notes: Sequence[str], figures: Sequence[Any], rules: Table, itemsets: Table) -> str:
+def render(headline: str, notes: Sequence[str], figures: Sequence[Any], rules: Grid, itemsets: Grid) -> str:
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     options = {"full_html": False, "include_plotlyjs": False, "config": {"displaylogo": False, "responsive": True}}
     return (
@@ -30,7 +30,7 @@ def render(headline: str, notes: Sequence[str], figures: Sequence[Any], rules: T
     )
 
 
-def _for_script(table: Table) -> dict[str, Any]:
+def _for_script(table: Grid) -> dict[str, Any]:
     """Each cell's text, and for the numeric columns its exact place in their order."""
     numeric = [table.is_numeric(name) for name in table.columns]
     keys = [_places(table.column(name)) if flag else None for name, flag in zip(table.columns, numeric, strict=True)]

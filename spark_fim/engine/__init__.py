@@ -1,1 +1,1 @@
-"""Packed baskets on Spark, and the passes over them. Uses the DataFrame API alone."""
+"""The packed database: blocks, the census, counting and projections."""

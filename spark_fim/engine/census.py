@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_fim.engine.vocabulary import Vocabulary, merge
+from spark_fim.encoding.vocabulary import Vocabulary, merge
 from spark_fim.errors import LimitError
-from spark_fim.kernels.baskets import rows_by_part
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.packing import hash_bytes
+from spark_fim.kernels.sets import rows_by_part
 
 
 def least_counts(share: float, totals: Array) -> Array:

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_fim.engine.database import Database, collect_exchange
-from spark_fim.engine.report import Pass
-from spark_fim.engine.view import Reading
+from spark_fim.engine.database import Database
+from spark_fim.engine.view import Scan
 from spark_fim.kernels import pairs
-from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, concatenate, shrink
 from spark_fim.kernels.buckets import Sieve, open_sieve
 from spark_fim.kernels.counter import count_trie
 from spark_fim.kernels.jit import Array
+from spark_fim.kernels.pairs import Pairs
+from spark_fim.kernels.sets import ROW_WEIGHT, Sets, concatenate, shrink
 from spark_fim.kernels.trie import Counted, Trie, blank, slices
+from spark_fim.report import Pass
 
-Tally = Callable[[Reading], Array]
+Tally = Callable[[Scan], Array]
 """Reads a task's baskets and returns its array of counts."""
 
 
@@ -32,28 +33,31 @@ def _combine(
     db: Database,
     record: Pass,
     partial_counts: float,
-    send: Callable[[int, Reading], Iterable[tuple[int, Any]]],
+    send: Callable[[int, Scan], Iterable[tuple[int, Any]]],
     receive: Callable[[int, list[Any]], Iterable[Any]],
 ) -> tuple[list[Any], int]:
     """Add up what tasks send: on the driver if it is little, and otherwise by key range on the executors."""
     settings = db.run.settings
     if partial_counts <= settings.driver_counts:
-        sent, baskets = db.gather(partial(send, 1))
+        sent, baskets = db.collect(db.scan(partial(send, 1)))
         return list(receive(0, [piece for _, piece in sent])), baskets
     record.shuffled = True
-    tasks = max(db.run.workers, math.ceil(partial_counts / settings.reducer_counts))
-    return collect_exchange(db.exchange(partial(send, tasks), tasks, receive))
+    tasks = max(db.run.slots, math.ceil(partial_counts / settings.reducer_counts))
+    return db.collect(db.exchange(partial(send, tasks), tasks, receive))
 
 
 def sum_arrays(db: Database, record: Pass, tally: Tally, length: int, finish: Callable[[Array], Array] = shrink) -> Sum:
     """Add up each task's array. `finish` shrinks each range of the total before it goes to the driver."""
-    partial_counts = length * max(db.run.input_partitions, 1)
+    partial_counts = length * max(db.run.input_tasks, 1)
     ranges, baskets = _combine(db, record, partial_counts, partial(_send_ranges, tally), partial(_add_ranges, finish))
     return Sum(np.concatenate([total for _, total in sorted(ranges, key=lambda each: each[0])]), baskets)
 
 
-def _send_ranges(tally: Tally, tasks: int, reading: Reading) -> Iterator[tuple[int, Array]]:
-    counts = tally(reading)
+def _send_ranges(tally: Tally, tasks: int, scan: Scan) -> Iterator[tuple[int, Array]]:
+    return _ranges(tally(scan), tasks)
+
+
+def _ranges(counts: Array, tasks: int) -> Iterator[tuple[int, Array]]:
     width = 8 * math.ceil(len(counts) / tasks / 8)  # Whole bytes, for a `finish` that packs bits.
     for task in range(tasks):
         yield task, shrink(counts[task * width : (task + 1) * width])
@@ -86,14 +90,14 @@ def _count_slices(db: Database, record: Pass, trie: Trie, *, with_triangle: bool
     return Sum(np.concatenate(parts), baskets)
 
 
-def _tally_trie(narrow_trie: Trie, triangle: int, reading: Reading) -> Array:
+def _tally_trie(narrow_trie: Trie, triangle: int, scan: Scan) -> Array:
     trie = Trie(narrow_trie.items.astype(np.uint32), narrow_trie.depths.astype(np.int32))
     counts = np.zeros(triangle + trie.nodes, np.int64)
-    for baskets in reading:
+    for baskets in scan:
         if triangle:
-            counts[:triangle] += pairs.count_triangle(baskets, reading.item_count)
+            counts[:triangle] += pairs.count_triangle(baskets, scan.item_count)
         if trie.nodes:
-            counts[triangle:] += count_trie(trie, baskets, reading.item_count)
+            counts[triangle:] += count_trie(trie, baskets, scan.item_count)
     return counts
 
 
@@ -113,28 +117,47 @@ def count_with_pairs(db: Database, trie: Trie, name: str) -> tuple[Counted, Arra
     return pairs.as_trie([found], db.vocabulary.counts), counts[triangle:]
 
 
+class Beside(NamedTuple):
+    """A table of counts that a pass fills beside its own work."""
+
+    size: int = 0
+    add: Callable[[Sets, Array], None] | None = None
+
+
 class SievedPairs(NamedTuple):
     frequent: Counted
     occurrences: int  # Of pairs of frequent items, in all baskets.
     counted: int  # Those that passed the sieve.
+    beside: Array
 
 
-def sieve_pairs(db: Database, sieve: Sieve) -> SievedPairs:
+class _PairSums(NamedTuple):
+    """A sender's or a reducer's part of the figures above."""
+
+    pairs: Pairs
+    occurrences: int = 0
+    beside: Array | None = None
+
+
+def sieve_pairs(db: Database, sieve: Sieve, beside: Beside = Beside()) -> SievedPairs:  # noqa: B008
     """Count the pairs that pass the sieve, in sparse tables."""
     batch_items = max(db.run.settings.task_items // 4, 1)
-    batches = db.run.input_partitions + db.load // batch_items
-    partial_counts = min(db.pairs, batches * pairs.triangle_size(db.item_count))
+    batches = db.run.input_tasks + db.load // batch_items
+    partial_counts = min(db.pairs, batches * pairs.triangle_size(db.item_count)) + beside.size * db.run.input_tasks
     with db.run.step("count pairs") as record:
-        send = partial(_send_pairs, sieve, batch_items)
+        send = partial(_send_pairs, sieve, beside, batch_items)
         totals, _ = _combine(db, record, partial_counts, send, partial(_add_pairs, db.item_count, db.min_count))
-        found, occurrences, counted, distinct = zip(*totals, strict=True)
+        _, sums, counted, distinct = zip(*sorted(totals, key=lambda total: total[0]), strict=True)
         record.candidates = sum(distinct)
-    return SievedPairs(pairs.as_trie(found, db.vocabulary.counts), sum(occurrences), sum(counted))
+    found, occurrences, tables = zip(*sums, strict=True)
+    return SievedPairs(
+        pairs.as_trie(found, db.vocabulary.counts), sum(occurrences), sum(counted), np.concatenate(tables)
+    )
 
 
-def _batches(reading: Reading, size: int) -> Iterator[Baskets]:
-    pending: list[Baskets] = []
-    for baskets in reading:
+def _batches(scan: Scan, size: int) -> Iterator[Sets]:
+    pending: list[Sets] = []
+    for baskets in scan:
         pending.append(baskets)
         if sum(len(part.items) + ROW_WEIGHT * part.rows for part in pending) >= size:
             batch, pending = concatenate(pending), []
@@ -144,14 +167,23 @@ def _batches(reading: Reading, size: int) -> Iterator[Baskets]:
         yield batch
 
 
-def _send_pairs(sieve: Sieve, batch_items: int, tasks: int, reading: Reading) -> Iterator[tuple[int, Any]]:
-    for baskets in _batches(reading, batch_items):
-        yield 0, int((baskets.lengths * (baskets.lengths - 1)).sum()) // 2
-        yield from pairs.count_pairs(baskets, reading.item_count, 1, sieve, tasks)
+def _send_pairs(
+    sieve: Sieve, beside: Beside, batch_items: int, tasks: int, scan: Scan
+) -> Iterator[tuple[int, _PairSums]]:
+    table, occurrences = np.zeros(beside.size, np.uint32), 0
+    for baskets in _batches(scan, batch_items):
+        occurrences += int((baskets.lengths * (baskets.lengths - 1)).sum()) // 2
+        for task, part in pairs.count_pairs(baskets, scan.item_count, 1, sieve, tasks):
+            yield task, _PairSums(part)
+        if beside.add:
+            beside.add(baskets, table)
+    for task, own in _ranges(table, tasks if beside.size else 1):
+        yield task, _PairSums(pairs.no_pairs(), occurrences * (task == 0), own)
 
 
-def _add_pairs(item_count: int, min_count: int, _task: int, pieces: list[Any]) -> Iterator[Any]:
-    parts = [piece for piece in pieces if isinstance(piece, pairs.Pairs)]
-    occurrences = sum(piece for piece in pieces if isinstance(piece, int))
+def _add_pairs(item_count: int, min_count: int, task: int, pieces: list[_PairSums]) -> Iterator[Any]:
+    parts, tables = [piece.pairs for piece in pieces], [piece.beside for piece in pieces if piece.beside is not None]
     found, distinct = pairs.sum_pairs(parts, item_count, min_count)
-    yield found, occurrences, sum(int(part.counts.sum()) for part in parts), distinct
+    ((_, table),) = _add_ranges(shrink, task, tables or [np.empty(0, np.uint8)])
+    sums = _PairSums(found, sum(piece.occurrences for piece in pieces), table)
+    yield task, sums, sum(int(part.counts.sum()) for part in parts), distinct

@@ -1,36 +1,40 @@
-"""The packed database: what algorithms see of Spark. Every pass over it proves what it read."""
+"""The packed database: what algorithms see of the baskets. Every pass over it proves what it read."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from spark_fim.engine.blocks import Block, Proof
+from spark_fim.encoding.vocabulary import Vocabulary
+from spark_fim.engine.blocks import Block
+from spark_fim.engine.proof import Proof
 from spark_fim.engine.run import Run
-from spark_fim.engine.stage import Stage
-from spark_fim.engine.view import Reading, View
-from spark_fim.engine.vocabulary import Vocabulary
+from spark_fim.engine.view import Scan, View
+from spark_fim.errors import SourceChangedError
 from spark_fim.kernels import counter
-from spark_fim.kernels.baskets import ROW_WEIGHT, narrow
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.merging import is_dense
+from spark_fim.kernels.sets import ROW_WEIGHT, narrow
 from spark_fim.kernels.trie import Trie
+from spark_fim.runners.stream import Inbox, Stream
+from spark_fim.runners.task import Ledger, current_task
 
+Output = TypeVar("Output")
+Receive = Callable[[int, list[Any]], Iterable[Output]]
+"""Given a task's number and its pieces, in no particular order."""
 
-class Receipt(NamedTuple):
-    proof: Proof
-    rows: int
-    task: int | None = None
+_SENT, _RECEIVED = ("marks sent",), ("marks received",)
 
 
 @dataclass(frozen=True)
 class Database:
     run: Run
-    blocks: Callable[[], Stage]
+    blocks: Callable[[], Stream[Block]]
     small_blocks: Callable[[], list[Block]] | None  # Only where the driver may hold them.
     proof: Proof
     vocabulary: Vocabulary  # Frequent items, by group and then rarest first. Their codes are called ranks.
@@ -94,88 +98,76 @@ class Database:
     def given(self, item: int) -> Database:
         return replace(self, view=self.view._replace(given=(*self.view.given, item)))
 
-    def trimmed(self, level: Trie) -> Database:
-        """Only what can help to count supersets of the deepest sets in `level`. The next pass builds it."""
-        stored = self.blocks().then(_trim, self.view, level).store(self.run.scratch, ["block"])
-        return replace(self, blocks=lambda: stored.read("block"), small_blocks=None)
+    def trimmed(self, level: Trie, least_sets: int = 1) -> Database:
+        """Only the items that are in so many of a basket's deepest sets of `level`. It runs a pass."""
+        with self.run.step(f"trim by {level.longest}-sets"):
+            stored = self.run.scratch.keep(self.blocks().then(_trim, self.view, level, least_sets), 2)
+        self.run.report.details.setdefault("items_left", []).append(sum(stored.notes))
+        view = View(self.view.codebook, self.view.wanted)  # Any sample or condition has been applied.
+        return replace(self, blocks=lambda: stored.field(1), small_blocks=None, view=view)
 
-    def gather(self, task: Callable[[Reading], Iterable[Any]]) -> tuple[list[Any], int]:
-        """Run `task` on each partition. Returns all that it yields, and the number of baskets read."""
-        outputs, receipts = split_receipts(self.blocks().then(_scan, self.view, task).collect())
-        Proof.total(receipt.proof for receipt in receipts).check(self.proof, same_layout=self.fixed_layout)
-        return outputs, sum(receipt.rows for receipt in receipts)
+    def scan(self, task: Callable[[Scan], Iterable[Output]]) -> Stream[Output]:
+        """Plan to run `task` on each part of the baskets."""
+        return self.blocks().then(_scan, self.view, task)
 
     def exchange(
-        self,
-        send: Callable[[Reading], Iterable[tuple[int, Any]]],
-        tasks: int,
-        receive: Callable[[int, list[Any]], Iterable[Any]],
-    ) -> Stage:
-        """Shuffle the `(task, piece)` pairs from `send`, and run `receive(task, pieces)` in each task.
+        self, send: Callable[[Scan], Iterable[tuple[int, Any]]], tasks: int, receive: Receive[Output]
+    ) -> Stream[Output]:
+        """Plan to shuffle the `(task, piece)` pairs from `send`, and to run `receive` in each task."""
+        return self.scan(partial(_send, send)).shuffle(tasks).then(_receive, receive)
 
-        Each task checks that its pieces come from one whole reading, so this also holds when Spark recomputes
-        it later. The stage ends each task with a `Receipt`.
-        """
-        sent = self.blocks().then(_send, self.view, send, tasks)
-        return sent.shuffle(tasks).then(_receive, self.proof, self.fixed_layout, receive)
-
-    def broadcast(self, tasks: int, receive: Callable[[int, list[Any]], Iterable[Any]]) -> Stage:
+    def broadcast(self, tasks: int, receive: Receive[Output]) -> Stream[Output]:
         """Like `exchange`, for small data: every task gets all the baskets, by way of the driver."""
         assert self.small_blocks is not None
-        return Stage.of(self.run.spark, range(tasks), tasks).then(_read_all, self.view, self.small_blocks(), receive)
+        return self.run.runner.deal(range(tasks), tasks).then(_read_all, self.view, self.small_blocks(), receive)
+
+    def collect(self, planned: Stream[Output]) -> tuple[list[Output], int]:
+        """Run a plan over these baskets. Returns all that it yields, and the number of baskets that it read."""
+        outputs, ledger = planned.collect_with_ledger()
+        self.verify(ledger)
+        return outputs, ledger["rows", self.view.given]
+
+    def verify(self, ledger: Ledger) -> None:
+        """Check that each scan of a job read all the baskets, and that every task got pieces of that very scan."""
+        for given in {self.view.given, *(key[1] for key in ledger if key[0] == "rows")}:
+            Proof.noted(ledger, given).check(self.proof, same_layout=self.fixed_layout)
+        if ledger[_SENT] != ledger[_RECEIVED]:
+            raise SourceChangedError.reread()
 
 
-def split_receipts(objects: Iterable[Any]) -> tuple[list[Any], list[Receipt]]:
-    outputs: list[Any] = []
-    receipts: list[Receipt] = []
-    for each in objects:
-        (receipts if isinstance(each, Receipt) else outputs).append(each)
-    return outputs, receipts
+def _scan(view: View, task: Callable[[Scan], Iterable[Output]], blocks: Iterator[Block]) -> Iterator[Output]:
+    scan = Scan(view, blocks)
+    yield from task(scan)
+    scan.note()
 
 
-def collect_exchange(stage: Stage) -> tuple[list[Any], int]:
-    """The outputs of an exchange and the baskets that it read, checking that all its tasks saw one reading."""
-    outputs, receipts = split_receipts(stage.collect())
-    for receipt in receipts:
-        receipt.proof.check(receipts[0].proof, same_layout=True)
-    return outputs, receipts[0].rows
+def _send(send: Callable[[Scan], Iterable[tuple[int, Any]]], scan: Scan) -> Iterator[tuple[int, tuple[int, Any]]]:
+    """A piece's mark stands for all that its sender had read. A sender that ran again on other rows marks otherwise."""
+    for task, piece in send(scan):
+        current_task().ledger[_SENT] += (mark := scan.proof.layout + 1)
+        yield task, (mark, piece)
 
 
-def _scan(view: View, task: Callable[[Reading], Iterable[Any]], blocks: Iterator[Block]) -> Iterator[Any]:
-    reading = Reading(view, blocks)
-    yield from task(reading)
-    yield Receipt(reading.proof, reading.rows)
+def _receive(receive: Receive[Output], inboxes: Iterator[Inbox[tuple[int, Any]]]) -> Iterator[Output]:
+    for inbox in inboxes:
+        pieces = []
+        for mark, piece in inbox.pieces:
+            current_task().ledger[_RECEIVED] += mark
+            pieces.append(piece)
+        yield from receive(inbox.task, pieces)
 
 
-def _send(view: View, send: Callable[[Reading], Iterable[Any]], tasks: int, blocks: Iterator[Block]) -> Iterator[Any]:
-    reading = Reading(view, blocks)
-    yield from send(reading)
-    yield from ((task, Receipt(reading.proof, reading.rows, task)) for task in range(tasks))
-
-
-def _receive(
-    expected: Proof, same_layout: bool, receive: Callable[[int, list[Any]], Iterable[Any]], messages: Iterator[Any]
-) -> Iterator[Any]:
-    pieces, receipts = split_receipts(messages)
-    proof = Proof.total(receipt.proof for receipt in receipts)
-    proof.check(expected, same_layout=same_layout)
-    (task,) = {receipt.task for receipt in receipts}
-    assert task is not None
-    yield from receive(task, pieces)
-    yield Receipt(proof, sum(receipt.rows for receipt in receipts))
-
-
-def _read_all(
-    view: View, blocks: list[Block], receive: Callable[[int, list[Any]], Iterable[Any]], tasks: Iterator[int]
-) -> Iterator[Any]:
+def _read_all(view: View, blocks: list[Block], receive: Receive[Output], tasks: Iterator[int]) -> Iterator[Output]:
     for task in tasks:
-        reading = Reading(view, blocks)
-        yield from receive(task, list(reading))
-        yield Receipt(reading.proof, reading.rows)
+        scan = Scan(view, blocks)
+        yield from receive(task, list(scan))
+        if task == 0:
+            scan.note()
 
 
-def _trim(view: View, level: Trie, blocks: Iterator[Block]) -> Iterator[tuple[Block]]:
-    reading = Reading(view, blocks)
-    for block, baskets in reading.with_blocks():
+def _trim(view: View, level: Trie, least_sets: int, blocks: Iterator[Block]) -> Iterator[tuple[int, Block]]:
+    scan = Scan(view, blocks)
+    for block, baskets in scan.with_blocks():
+        kept = counter.trim(level, baskets, scan.item_count, least_sets)
         # The block keeps the proof of the one it came from, so passes still add up to the census.
-        yield (Block(block.proof, None, narrow(counter.trim(level, baskets, reading.item_count))),)
+        yield len(kept.items), Block(block.proof, view.codebook, narrow(kept), is_sorted=True)

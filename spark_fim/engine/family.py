@@ -1,33 +1,35 @@
-"""A mined family of itemsets. It stays packed on the executors until an action expands it."""
+"""A mined family of itemsets. It stays packed, where it was found, until an action expands it."""
 
 from __future__ import annotations
 
+import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql.types import DoubleType, LongType, StructField, StructType
 
-from spark_fim.engine.columns import Columns
+from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.vocabulary import Vocabulary, to_lists
 from spark_fim.engine.database import Database
-from spark_fim.engine.stage import Stage
-from spark_fim.engine.vocabulary import Vocabulary, to_lists
-from spark_fim.kernels.baskets import count_sizes, shrink
+from spark_fim.errors import SourceChangedError
 from spark_fim.kernels.entries import Entries, Found, Itemsets, expand
 from spark_fim.kernels.jit import Array
+from spark_fim.kernels.sets import count_sizes, shrink
+from spark_fim.runners.stream import Stream
+from spark_fim.runners.table import Table
 
 
 @dataclass(frozen=True)
 class Family:
-    itemsets: Stage  # Yields `Itemsets` in the vocabulary's codes.
+    itemsets: Stream[Itemsets]  # In the vocabulary's codes.
     vocabulary: Vocabulary  # Sorted by value within each group, so sorted codes are sorted items.
     min_counts: Array  # For each group, after top-k.
     group_totals: Array  # How many itemsets each group has, as floats: an explosion may pass 2**63.
     longest: int  # No itemset is longer.
+    lengths_asked: tuple[int, int]  # The least and the most.
 
     @property
     def total(self) -> float:
@@ -42,14 +44,10 @@ def _count_lengths(stream: Iterator[Itemsets]) -> Iterator[Counter[int]]:
     yield sum((count_sizes(each.sets) for each in stream), Counter())
 
 
-def itemsets_frame(itemsets: Stage, vocabulary: Vocabulary, columns: Columns) -> DataFrame:
-    own = [
-        columns.list_field("items"),
-        StructField("freq", LongType(), nullable=False),
-        StructField("support", DoubleType(), nullable=False),
-    ]
-    schema = StructType([*columns.groups, *own])
-    return itemsets.then(_to_batches, vocabulary, schema.names).to_frame(schema)
+def itemsets_table(itemsets: Stream[Itemsets], vocabulary: Vocabulary, columns: Columns, rows: int | None) -> Table:
+    figures = pa.field("freq", pa.int64(), nullable=False), pa.field("support", pa.float64(), nullable=False)
+    schema = pa.schema([*columns.groups, columns.list_field("items"), *figures])
+    return Table.of_stream(itemsets.then(_to_batches, vocabulary, schema.names), schema, rows=rows)
 
 
 def _to_batches(vocabulary: Vocabulary, names: list[str], stream: Iterator[Itemsets]) -> Iterator[pa.RecordBatch]:
@@ -88,27 +86,55 @@ class Selection(NamedTuple):
     top_k: int | None
 
 
-def store_family(db: Database, found: Stage, selection: Selection) -> Family:
-    """Run a stage that yields `Found`, and keep its entries on the executors."""
-    summarised = found.then(_summarise, db.vocabulary.groups, selection.top_k is not None)
-    stored = summarised.store(db.run.results, ["histogram", "entries"])
-    return _family(db, stored.read("entries"), stored.collect("histogram"), selection)
+class Sealed(NamedTuple):
+    """What a task found, with a checksum of it and all before. A task that is run again must find the same."""
+
+    found: Found
+    seal: int
+
+
+def sealed(task_name: bytes, batches: Iterable[Found]) -> Iterator[Sealed]:
+    """An empty last batch shows that none is missing."""
+    seal = zlib.crc32(task_name)
+    for found in batches:
+        for array in found.entries:
+            seal = zlib.crc32(array.data, seal)
+        yield Sealed(found, seal)
+    none = np.empty(0, np.uint8)
+    yield Sealed(Found(Entries(none, none.astype(np.bool_), none, none), np.empty(0)), zlib.crc32(b"end", seal))
+
+
+def store_family(db: Database, found: Stream[Sealed], selection: Selection) -> Family:
+    """Run the search, and keep its entries where they were found."""
+    stored = db.run.results.keep(found.map(_summarise, db.vocabulary.groups, selection.top_k is not None), 2)
+    db.verify(stored.ledger)
+    entries = stored.field(1).then(_unsealed, frozenset(seal for _, seal in stored.notes))
+    return _family(db, entries, [summary for summary, _ in stored.notes], selection)
 
 
 def ship_family(db: Database, found: Sequence[Found], selection: Selection) -> Family:
     """A family that the driver holds. It travels with the plan, so nothing is stored."""
     histograms = [histogram(each, db.vocabulary.groups, by_count=selection.top_k is not None) for each in found]
-    tasks = max(min(len(found), db.run.workers), 1)
-    return _family(db, Stage.of(db.run.spark, [each.entries for each in found], tasks), histograms, selection)
+    tasks = max(min(len(found), db.run.slots), 1)
+    return _family(db, db.run.runner.deal([each.entries for each in found], tasks), histograms, selection)
 
 
-def _summarise(group_of_item: Array, by_count: bool, objects: Iterator[Any]) -> Iterator[tuple[Histogram, Entries]]:
-    for found in objects:
-        if isinstance(found, Found):
-            yield histogram(found, group_of_item, by_count=by_count), found.entries
+def _summarise(
+    group_of_item: Array, by_count: bool, batch: Sealed
+) -> tuple[tuple[Histogram, int], tuple[Entries, int]]:
+    found, seal = batch
+    return (histogram(found, group_of_item, by_count=by_count), seal), (found.entries, seal)
 
 
-def _family(db: Database, entries: Stage, histograms: Sequence[Histogram], selection: Selection) -> Family:
+def _unsealed(seals: frozenset[int], stream: Iterator[tuple[Entries, int]]) -> Iterator[Entries]:
+    for entries, seal in stream:
+        if seal not in seals:
+            raise SourceChangedError.reread()
+        if len(entries.items):
+            yield entries
+
+
+def _family(db: Database, entries: Stream[Entries], histograms: Sequence[Histogram], selection: Selection) -> Family:
     groups, counts, totals = (np.concatenate([np.empty(0, np.int64), *(h[at] for h in histograms)]) for at in range(3))
     min_counts = db.min_counts.copy()
     if selection.top_k is not None:
@@ -126,8 +152,9 @@ def _family(db: Database, entries: Stage, histograms: Sequence[Histogram], selec
         entries.then(_expand, shrink(np.argsort(order)), bars, selection),
         db.vocabulary.take(order),
         min_counts,
-        np.bincount(groups, totals, len(min_counts)),
+        np.bincount(groups, totals, len(min_counts))[: len(min_counts)],  # With no baskets there is no group.
         min(max((h.longest for h in histograms), default=0), selection.max_length),
+        (selection.min_length, selection.max_length),
     )
 
 

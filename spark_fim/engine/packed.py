@@ -1,53 +1,48 @@
-"""From a DataFrame of baskets to a database that algorithms can read."""
+"""From a table of baskets to a database that algorithms can read."""
 
 from __future__ import annotations
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 
-from pyspark.sql import DataFrame
-
+from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.vocabulary import Vocabulary
 from spark_fim.engine import blocks, census
-from spark_fim.engine.blocks import Block, Proof, Summary
+from spark_fim.engine.blocks import BLOCK, VOCABULARY, Block, Summary
 from spark_fim.engine.census import Census, ItemFilter
-from spark_fim.engine.columns import Columns, quote
 from spark_fim.engine.database import Database
+from spark_fim.engine.proof import Proof
 from spark_fim.engine.run import Run
-from spark_fim.engine.session import TASKS_PER_CORE, few_partitions
-from spark_fim.engine.stage import Stage
 from spark_fim.engine.view import View
-from spark_fim.engine.vocabulary import Vocabulary
-from spark_fim.errors import FimWarning
+from spark_fim.errors import warn
+from spark_fim.runners.stream import Inbox, Stream
+from spark_fim.runners.table import Table
+from spark_fim.runners.task import left_out
 
 _CENSUS_WEIGHT = 4  # An entry of a vocabulary takes about the memory of this many plain counts.
-_FEW_BLOCKS = 3  # For a task with no more, splitting its Arrow batches costs more than it saves.
+_TASKS_PER_SLOT = 4
 
 
 class PackedBaskets:
     """Packs on construction. The blocks live in the run's scratch storage."""
 
-    def __init__(self, run: Run, frame: DataFrame, columns: Columns, max_basket_size: int | None) -> None:
+    def __init__(self, run: Run, table: Table, columns: Columns, max_basket_size: int | None) -> None:
         self.run, self.columns = run, columns
         with run.step("pack"):
-            source = Stage.behind(frame) or Stage(few_partitions(self._needed_columns(frame)))
-            packing = source.then(blocks.pack, columns.items.name, columns.group_names, max_basket_size, run.settings)
-            self._stored = packing.store(run.scratch, blocks.COLUMNS)
-            summaries: list[Summary] = self._stored.collect("summary")
-        self._summaries = [summary for summary in summaries if not summary.left_out]
+            batches = table.batches(columns.names).merge_tasks()
+            self._stored = run.scratch.keep(batches.then(blocks.pack, columns, max_basket_size, run.settings), 3)
+        summaries: list[Summary] = self._stored.notes
+        self._summaries = summaries
         self.proof = Proof.total(summary.proof for summary in summaries)
         self.sizes: Counter[int] = sum((summary.sizes for summary in summaries), Counter())
         self.items = sum(size * baskets for size, baskets in self.sizes.items())
         self._codes = sum(summary.codes for summary in summaries)
-        run.input_partitions = len({summary.partition for summary in summaries})
-        run.report.baskets, run.report.blocks = self.proof.baskets, len(self._summaries)
+        run.input_tasks = len({summary.task for summary in summaries})
+        run.report.baskets, run.report.blocks = self.proof.baskets, len(summaries)
         run.report.longest_basket = max(self.sizes, default=0)
-        run.report.left_out = dict(sum((summary.left_out for summary in summaries), Counter()))
-
-    def _needed_columns(self, frame: DataFrame) -> DataFrame:
-        names = [self.columns.items.name, *self.columns.group_names]
-        return frame if frame.schema.names == names else frame.selectExpr(*map(quote, names))
+        run.report.reading = dict(table.reading)
+        run.report.left_out = left_out(self._stored.ledger)
 
     def database(self, item_filter: ItemFilter) -> Database:
         """Take the census, and give the baskets with their frequent items ranked rarest first."""
@@ -57,7 +52,7 @@ class PackedBaskets:
         vocabulary = counted.frequent.rarest_first()
         for name in dict.fromkeys(item_filter.exclude + item_filter.containing):
             if name not in counted.matched_names:
-                warnings.warn(f"No basket holds the item {name!r}.", FimWarning, stacklevel=5)
+                warn(f"No basket holds the item {name!r}.")
         self.run.report.groups, self.run.report.distinct_items = len(vocabulary.group_sizes), counted.distinct_items
         wanted = vocabulary.matches(item_filter.containing)[0] if item_filter.containing else None
         return Database(
@@ -71,16 +66,15 @@ class PackedBaskets:
             pairs=sum(math.comb(size, 2) * baskets for size, baskets in self.sizes.items()),
         )
 
-    def _blocks(self) -> Stage:
-        most = self.run.workers * TASKS_PER_CORE
-        is_large = len(self._summaries) > _FEW_BLOCKS * min(self.run.input_partitions, most)
-        return self._stored.read("block", most if self.run.input_partitions > most else None, is_large=is_large)
+    def _blocks(self) -> Stream[Block]:
+        most, stream = self.run.slots * _TASKS_PER_SLOT, self._stored.field(BLOCK)
+        return stream.merge_tasks(most) if self.run.input_tasks > most else stream
 
     def _small_blocks(self) -> list[Block]:
         previewed = [summary.block for summary in self._summaries if summary.block]
         if len(previewed) == len(self._summaries):
             return previewed
-        fetched = self._stored.collect("block")
+        fetched = self._stored.field(BLOCK).collect()
         Proof.total(block.proof for block in fetched).check(self.proof)
         return fetched
 
@@ -91,12 +85,12 @@ class PackedBaskets:
     def _census(self, item_filter: ItemFilter) -> Census:
         limit = self.run.settings.max_frequent_items
         if not self._census_fits_driver:
-            tasks = max(self.run.workers, math.ceil(self._codes * _CENSUS_WEIGHT / self.run.settings.reducer_counts))
-            pieces = self._stored.read("vocabulary").then(_split, tasks).shuffle(tasks)
-            return census.join_ranges(pieces.then(_reduce, item_filter, limit, self.proof).collect(), limit)
+            tasks = max(self.run.slots, math.ceil(self._codes * _CENSUS_WEIGHT / self.run.settings.reducer_counts))
+            pieces = self._stored.field(VOCABULARY).then(_split, tasks).shuffle(tasks)
+            return census.join_ranges(pieces.map(_reduce, item_filter, limit, self.proof).collect(), limit)
         parts = [summary.vocabulary for summary in self._summaries if summary.vocabulary]
         if len(parts) < len(self._summaries):
-            parts = _verified(self._stored.collect("vocabulary"), self.proof)
+            parts = _verified(self._stored.field(VOCABULARY).collect(), self.proof)
         return census.sum_vocabularies(item_filter, limit, parts or [self.columns.empty_vocabulary()])
 
 
@@ -111,7 +105,5 @@ def _split(tasks: int, parts: Iterator[tuple[Proof, Vocabulary]]) -> Iterator[tu
             yield task, (proof, piece)
 
 
-def _reduce(
-    item_filter: ItemFilter, limit: int, expected: Proof, pieces: Iterator[tuple[Proof, Vocabulary]]
-) -> Iterator[Census]:
-    yield census.sum_vocabularies(item_filter, limit, _verified(list(pieces), expected))
+def _reduce(item_filter: ItemFilter, limit: int, expected: Proof, inbox: Inbox[tuple[Proof, Vocabulary]]) -> Census:
+    return census.sum_vocabularies(item_filter, limit, _verified(list(inbox.pieces), expected))

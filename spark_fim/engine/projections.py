@@ -11,11 +11,11 @@ import numpy as np
 
 from spark_fim.engine.counting import sum_arrays
 from spark_fim.engine.database import Database
-from spark_fim.engine.stage import Stage
-from spark_fim.engine.view import Reading
-from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, Narrow, concatenate, from_lengths, narrow, shrink
+from spark_fim.engine.view import Scan
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.projection import projection_sizes, route
+from spark_fim.kernels.sets import ROW_WEIGHT, Narrow, Sets, concatenate, from_lengths, narrow, shrink
+from spark_fim.runners.stream import Stream
 
 _FEW_ROOTS = 200  # With more, repeating every projection in every task costs more than the balance gains.
 _MAX_COPIES = 64  # Tasks that may each get all the baskets.
@@ -27,19 +27,19 @@ class Assignment(NamedTuple):
     shares: int = 1
 
 
-Miner = Callable[[Baskets, Assignment], Iterable[Any]]
+Miner = Callable[[Sets, Assignment], Iterable[Any]]
 
 
 class Projected(NamedTuple):
-    stage: Stage
+    stream: Stream[Any]
     oversized: Array  # Roots left out because their projection does not fit a task.
     shuffled: bool
 
 
 def map_projections(db: Database, roots: Array, mine: Miner, *, whole_rows: bool) -> Projected:
-    """Plan a stage that runs `mine` on every root. Without `whole_rows`, rows may lack their earlier items."""
+    """Plan to run `mine` on every root. Without `whole_rows`, rows may lack their earlier items."""
     budget = db.run.settings.task_items
-    tasks = max(min(db.run.workers, len(roots)), 1)
+    tasks = max(min(db.run.slots, len(roots)), 1)
     fits = db.load <= budget
     # Among a few dense items the first have nearly all the work, so it is split below them.
     is_top_heavy = db.is_dense and len(roots) <= _FEW_ROOTS
@@ -64,7 +64,7 @@ def map_projections(db: Database, roots: Array, mine: Miner, *, whole_rows: bool
     return Projected(db.exchange(send, tasks, receive), oversized, shuffled=True)
 
 
-def map_copies(db: Database, work: Callable[[Baskets, Any], Iterable[Any]], jobs: list[Any]) -> Stage:
+def map_copies(db: Database, work: Callable[[Sets, Any], Iterable[Any]], jobs: list[Any]) -> Stream[Any]:
     """Plan a task for each job, and give every task all the baskets."""
     receive = partial(_mine_pieces, work, jobs)
     if db.small_blocks:
@@ -85,10 +85,10 @@ def _measure_sizes(db: Database, whole_rows: bool) -> Array:
         return sum_arrays(db, record, partial(_tally_sizes, whole_rows), db.item_count).counts.astype(np.int64)
 
 
-def _tally_sizes(whole_rows: bool, reading: Reading) -> Array:
-    sizes = np.zeros(reading.item_count, np.int64)
-    for baskets in reading:
-        sizes += projection_sizes(baskets, reading.item_count, whole_rows=whole_rows)
+def _tally_sizes(whole_rows: bool, scan: Scan) -> Array:
+    sizes = np.zeros(scan.item_count, np.int64)
+    for baskets in scan:
+        sizes += projection_sizes(baskets, scan.item_count, whole_rows=whole_rows)
     return sizes
 
 
@@ -117,14 +117,14 @@ def _assignments(task_of_item: Array, tasks: int) -> list[Assignment]:
     return [Assignment(shrink(np.flatnonzero(task_of_item == task))) for task in range(tasks)]
 
 
-def _send_everywhere(tasks: int, reading: Reading) -> Iterator[tuple[int, Narrow]]:
-    for baskets in reading:
+def _send_everywhere(tasks: int, scan: Scan) -> Iterator[tuple[int, Narrow]]:
+    for baskets in scan:
         piece = narrow(from_lengths(baskets.lengths[baskets.lengths > 0], baskets.items))
         yield from ((task, piece) for task in range(tasks))
 
 
-def _send_projections(task_of_item: Array, tasks: int, whole_rows: bool, reading: Reading) -> Iterator[Any]:
-    for baskets in reading:
+def _send_projections(task_of_item: Array, tasks: int, whole_rows: bool, scan: Scan) -> Iterator[Any]:
+    for baskets in scan:
         for task, piece in enumerate(route(baskets, task_of_item, tasks, whole_rows=whole_rows)):
             if piece.rows:
                 yield task, narrow(piece)

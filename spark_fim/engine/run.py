@@ -10,13 +10,11 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import TypeVar
 
-from pyspark.sql import SparkSession
-
-from spark_fim.engine.report import Pass, Report
-from spark_fim.engine.session import parallelism
-from spark_fim.engine.settings import Settings
-from spark_fim.engine.storage import Storage
 from spark_fim.errors import SourceChangedError
+from spark_fim.report import Pass, Report
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.storage import Storage
+from spark_fim.settings import Settings
 
 logger = logging.getLogger("spark_fim")
 
@@ -28,20 +26,21 @@ _ATTEMPTS = 3
 
 @dataclass
 class Run:
-    spark: SparkSession
+    runner: Runner
     settings: Settings
     progress: Progress | None = None
     """Called with the name of each pass as it starts."""
     report: Report = field(default_factory=Report)
-    input_partitions: int = 0
+    input_tasks: int = 0
 
     def __post_init__(self) -> None:
         self.scratch = Storage(self.settings.checkpoint_dir)  # Freed when mining ends.
         self.results = Storage(self.settings.checkpoint_dir)  # Freed with the result.
 
     @property
-    def workers(self) -> int:
-        return self.settings.parallelism or parallelism(self.spark, self.input_partitions)
+    def slots(self) -> int:
+        """Tasks that can run at once."""
+        return self.settings.parallelism or self.runner.slots(self.input_tasks)
 
     @contextmanager
     def step(self, name: str, candidates: int = 0) -> Iterator[Pass]:
@@ -62,7 +61,7 @@ class Run:
 def with_retries(template: Run, attempt: Callable[[Run], Outcome]) -> Outcome:
     """If the source changes under a run, pack it again and start over. A failed run leaves nothing cached."""
     for number in count(1):
-        run = replace(template, report=Report(attempts=number))
+        run = replace(template, report=Report(engine=template.runner.name, attempts=number))
         try:
             return attempt(run)
         except BaseException as error:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.engine.blocks import Block, Proof
-from spark_fim.engine.vocabulary import Codebook
-from spark_fim.kernels.baskets import Baskets, keep_items, recode, sum_rows, take_rows
+from spark_fim.encoding.vocabulary import Codebook
+from spark_fim.engine.blocks import Block
+from spark_fim.engine.proof import Proof
 from spark_fim.kernels.jit import Array
+from spark_fim.kernels.sets import Sets, keep_items, recode, sum_rows, take_rows
+from spark_fim.runners.task import current_task
 
 
 class View(NamedTuple):
@@ -21,15 +23,15 @@ class View(NamedTuple):
     given: tuple[int, ...] = ()  # Only baskets with all these items, which are then left out.
     lots: tuple[float, float, int] | None = None  # Only baskets whose lot is in [low, high), under a seed.
 
-    def read(self, block: Block) -> Baskets:
+    def read(self, block: Block) -> Sets:
         baskets = block.baskets.widen()
-        if block.codebook is None:
-            return baskets
         if self.lots:
             low, high, seed = self.lots
             lots = draw_lots(block, seed)
             baskets = take_rows(baskets, np.flatnonzero((low <= lots) & (lots < high)))
-        baskets = recode(baskets, block.codebook.codes_in(self.codebook))
+        ranks = block.codebook.codes_in(self.codebook)
+        if not (block.is_sorted and np.array_equal(ranks, np.arange(len(ranks)))):
+            baskets = recode(baskets, ranks)
         if self.wanted is not None:
             baskets = keep_items(baskets, np.repeat(sum_rows(baskets, self.wanted[baskets.items]) > 0, baskets.lengths))
         for item in self.given:
@@ -49,7 +51,7 @@ def draw_lots(block: Block, seed: int) -> Array:
     return np.minimum((random.permutation(rows) + random.random()) / max(rows, 1), np.nextafter(1.0, 0.0))
 
 
-class Reading:
+class Scan:
     """One task's baskets, a block at a time."""
 
     def __init__(self, view: View, blocks: Iterable[Block]) -> None:
@@ -58,12 +60,17 @@ class Reading:
         self.rows = 0
         self._view, self._blocks = view, iter(blocks)
 
-    def with_blocks(self) -> Iterator[tuple[Block, Baskets]]:
+    def with_blocks(self) -> Iterator[tuple[Block, Sets]]:
         for block in self._blocks:
             baskets = self._view.read(block)
             self.proof += block.proof
             self.rows += baskets.rows
             yield block, baskets
 
-    def __iter__(self) -> Iterator[Baskets]:
+    def note(self) -> None:
+        """Put what went by in the task's ledger."""
+        self.proof.note(self._view.given)
+        current_task().ledger["rows", self._view.given] += self.rows
+
+    def __iter__(self) -> Iterator[Sets]:
         return (baskets for _, baskets in self.with_blocks())

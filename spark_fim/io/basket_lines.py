@@ -6,8 +6,6 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql.types import ArrayType, StringType, StructField, StructType
 
 from spark_fim.errors import InputError
 from spark_fim.io.cells import Rows, holds, skip_top, split_cells, strip, without_blanks
@@ -17,19 +15,20 @@ from spark_fim.io.sniffing.layout import check_rows_are_baskets
 from spark_fim.io.sniffing.rows import split_rows
 from spark_fim.io.sniffing.separator import excel_hint
 from spark_fim.io.sniffing.titles import rows_above_baskets
+from spark_fim.runners.table import Table
 
-_BASKETS = StructType([StructField("items", ArrayType(StringType()))])
+BASKETS = pa.schema([("items", pa.list_(pa.string()))])
 
 
-def read_spmf(files: TextFiles) -> DataFrame:
+def read_spmf(files: TextFiles) -> Table:
     names: dict[str, str] = {}
     for line in files.matching("@ITEM="):
         code, _, name = map(strip, line.removeprefix("@ITEM=").partition("="))
         if names.setdefault(code, name) != name:
             raise InputError(f"Item {code} has two @ITEM names, {names[code]!r} and {name!r}. Keep one.")
-    baskets = files.stage().then(_without_comments).then(split_cells, " ").then(_as_baskets, False)
+    baskets = files.lines().then(_without_comments).then(split_cells, " ").then(_as_baskets, False)
     codes, texts = (pa.array(list(column), pa.string()) for column in (names, names.values()))
-    return baskets.then(_rename, codes, texts).to_frame(_BASKETS)
+    return files.table(baskets.then(_rename, codes, texts), BASKETS)
 
 
 def _without_comments(stream: Iterator[Lines]) -> Iterator[Lines]:
@@ -43,7 +42,7 @@ def _rename(codes: pa.Array, names: pa.Array, batches: Iterator[pa.RecordBatch])
         yield pa.RecordBatch.from_arrays([pa.ListArray.from_arrays(lists.offsets, named)], ["items"])
 
 
-def read_basket_lines(files: TextFiles, sep: str, options: ReadOptions) -> DataFrame:
+def read_basket_lines(files: TextFiles, sep: str, options: ReadOptions) -> Table:
     heads = [split_rows(head[1:] if excel_hint(head) else head, sep) for head in files.heads]
     has_hint = excel_hint(files.heads[0]) is not None
     if options.layout is None and sep != " ":
@@ -51,10 +50,11 @@ def read_basket_lines(files: TextFiles, sep: str, options: ReadOptions) -> DataF
     skipped = rows_above_baskets(heads[0], options) + has_hint
     # Item names all but never hold line breaks, so a file that starts with no quotes is not scanned for them.
     has_quotes = any('"' in line for line in files.heads[0])
-    lines = files.stage(quoted=has_quotes, mark_files=skipped > 0)
+    lines = files.lines(quoted=has_quotes, mark_files=skipped > 0)
     if options.sep is None and sep == " ":
         lines = lines.then(_check_undelimited, skipped > 0)
-    return lines.then(split_cells, sep).then(skip_top, skipped, False).then(_as_baskets, sep != " ").to_frame(_BASKETS)
+    rows = lines.then(split_cells, sep).then(skip_top, skipped, False)
+    return files.table(rows.then(_as_baskets, sep != " "), BASKETS)
 
 
 def _check_undelimited(has_title: bool, stream: Iterator[Lines]) -> Iterator[Lines]:

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_fim.engine.batches import list_array, list_lengths
+from spark_fim.encoding.batches import list_array, list_lengths
 from spark_fim.errors import InputError
 from spark_fim.io.lines import Lines
-from spark_fim.kernels.baskets import offsets_of
+from spark_fim.kernels.sets import offsets_of
 
 _END = "end"  # A last line that shows whether the one before it ended inside quotes.
 _PADDING = " \t\u00a0\x1a\ufeff"  # With the no-break space, DOS's end of file and a stray byte-order mark.

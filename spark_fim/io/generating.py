@@ -1,4 +1,4 @@
-"""Synthetic baskets, made on the executors."""
+"""Synthetic baskets, made by the tasks."""
 
 from __future__ import annotations
 
@@ -7,21 +7,19 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import ArrayType, IntegerType, StructField, StructType
 
-from spark_fim.engine.batches import list_array
-from spark_fim.engine.session import parallelism
-from spark_fim.engine.stage import Stage
+from spark_fim.encoding.batches import list_array
 from spark_fim.errors import InputError, check_between, check_whole
 from spark_fim.kernels import quest
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.table import Table
 
 _ITEMS_PER_SEED = 500_000
 _SEEDS_PER_TASK = 50
 
 
 def generate(
-    spark: SparkSession,
+    runner: Runner,
     baskets: int,
     *,
     items: int = 1000,
@@ -30,8 +28,8 @@ def generate(
     pattern_length: float = 4,
     skew: float = 0,
     seed: int = 0,
-) -> DataFrame:
-    """DataFrame[items: array<int>] of correlated baskets in the style of IBM Quest. The defaults are T10.I4.
+) -> Table:
+    """The table [items: array<int>] of correlated baskets in the style of IBM Quest. The defaults are T10.I4.
 
     The same arguments give the same baskets on any cluster.
 
@@ -55,10 +53,10 @@ def generate(
         raise InputError("The generator takes at most 100,000,000 items and 10,000,000 patterns.")
     rows_per_seed = math.ceil(_ITEMS_PER_SEED / max(basket_length, pattern_length))
     seeds = math.ceil(baskets / rows_per_seed)
-    tasks = max(min(parallelism(spark), seeds), math.ceil(seeds / _SEEDS_PER_TASK), 1)
+    tasks = max(min(runner.slots(), seeds), math.ceil(seeds / _SEEDS_PER_TASK), 1)
     hidden = quest.make_patterns(items, patterns, pattern_length, skew, seed)
-    stage = Stage.of(spark, range(seeds), tasks).then(_make, hidden, baskets, rows_per_seed, basket_length, seed)
-    return stage.to_frame(StructType([StructField("items", ArrayType(IntegerType()))]))
+    batches = runner.deal(range(seeds), tasks).then(_make, hidden, baskets, rows_per_seed, basket_length, seed)
+    return Table.of_stream(batches, pa.schema([("items", pa.list_(pa.int32()))]), rows=baskets)
 
 
 def _make(

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql.types import ArrayType, StructField, StructType
 
-from spark_fim.engine import keys
-from spark_fim.engine.batches import gather_batches, list_array, only_batches
-from spark_fim.engine.columns import quote
-from spark_fim.engine.session import estimated_bytes, few_partitions, parallelism
-from spark_fim.engine.stage import Stage
-from spark_fim.engine.vocabulary import encode_baskets
-from spark_fim.kernels.baskets import even_ranges, group_rows, shrink, slice_rows
+from spark_fim.encoding import keys
+from spark_fim.encoding.batches import gather_batches, list_array
+from spark_fim.encoding.vocabulary import encode_baskets
 from spark_fim.kernels.jit import Array
-from spark_fim.kernels.packing import hash_bytes, rows_by_hash
+from spark_fim.kernels.packing import rows_by_hash
+from spark_fim.kernels.sets import even_ranges, group_rows, shrink, slice_rows
+from spark_fim.runners.stream import Inbox
+from spark_fim.runners.table import Table
+from spark_fim.runners.task import leave_out
 
 _ROWS_AT_ONCE = 1 << 20
 _ROWS_PER_TASK = 4_000_000
@@ -36,38 +33,32 @@ class _Piece(NamedTuple):
     items: pa.Array
 
 
-def group_into_baskets(rows: DataFrame, key_cols: Sequence[str], item_col: str) -> DataFrame:
-    """DataFrame[key columns, items], where each basket's items are distinct and sorted."""
-    source = Stage.behind(rows) or Stage(few_partitions(rows.selectExpr(*map(quote, [*key_cols, item_col]))))
-    size = estimated_bytes(source.frame)
-    needed = size / _BYTES_PER_TASK if size is not None else source.frame.count() / _ROWS_PER_TASK
-    workers = parallelism(rows.sparkSession)
-    tasks = math.ceil(needed / workers) * workers if needed > 0.1 else 1
-    schema = [
-        *(rows.schema[name] for name in key_cols),
-        StructField("items", ArrayType(rows.schema[item_col].dataType)),
-    ]
-    grouped = source.then(_send, key_cols, item_col, tasks).shuffle(tasks).then(_group, key_cols)
-    return grouped.to_frame(StructType(schema))
+def group_into_baskets(rows: Table, key_cols: Sequence[str], item_col: str) -> Table:
+    """The table [key columns, items], where each basket's items are distinct and sorted."""
+    size, slots = rows.size(), rows.runner.slots()
+    needed = size / _BYTES_PER_TASK if size is not None else rows.count() / _ROWS_PER_TASK
+    tasks = math.ceil(needed / slots) * slots if needed > 0.1 else 1
+    schema = pa.schema([*map(rows.schema.field, key_cols), ("items", pa.list_(rows.schema.field(item_col).type))])
+    pieces = rows.batches([*key_cols, item_col]).merge_tasks().then(_send, key_cols, item_col, tasks)
+    return rows.derive(pieces.shuffle(tasks).then(_group_each, key_cols), schema)
 
 
-def _is_missing(key: pa.ChunkedArray) -> Array:
+def _is_missing(key: pa.Array) -> Array:
     missing = pc.is_null(key, nan_is_null=True)
     if pa.types.is_string(key.type) or pa.types.is_large_string(key.type):
         missing = pc.or_kleene(missing, pc.or_(pc.equal(pc.binary_length(key), 0), pc.ascii_is_space(key)))
     return np.asarray(missing)
 
 
-def _send(key_cols: Sequence[str], item_col: str, tasks: int, source: Iterator[Any]) -> Iterator[tuple[int, Any]]:
-    left_out: Counter[str] = Counter()
-    for table in gather_batches(only_batches(source, left_out), _ROWS_AT_ONCE):
-        if (missing := np.logical_or.reduce([_is_missing(table[name]) for name in key_cols])).any():
-            left_out["rows with a missing basket key"] += int(missing.sum())
-            table = table.filter(~missing)
-        key_columns = [table[name].combine_chunks() for name in key_cols]
-        hashes = np.zeros(len(table), np.uint64)
-        for column in key_columns:
-            hashes = hashes * np.uint64(31) + hash_bytes(keys.value_keys(column))
+def _send(
+    key_cols: Sequence[str], item_col: str, tasks: int, batches: Iterator[pa.RecordBatch]
+) -> Iterator[tuple[int, _Piece]]:
+    for table in gather_batches(batches, _ROWS_AT_ONCE):
+        key_columns = [keys.decoded(table[name]).combine_chunks() for name in key_cols]
+        if (missing := np.logical_or.reduce([*map(_is_missing, key_columns)])).any():
+            leave_out("rows with a missing basket key", missing.sum())
+            table, key_columns = table.filter(~missing), [column.filter(~missing) for column in key_columns]
+        hashes = keys.hash_rows(key_columns, len(table))
         codes, items = keys.encode(table[item_col])
         for task, rows in rows_by_hash(hashes, tasks):
             if len(items) < len(rows) / 8:  # Then the whole dictionary costs less than finding its used part.
@@ -75,17 +66,14 @@ def _send(key_cols: Sequence[str], item_col: str, tasks: int, source: Iterator[A
             else:
                 own, used = keys.encode_numbers(codes[rows])
             yield task, _Piece([column.take(rows) for column in key_columns], shrink(own), items.take(used))
-    if left_out:
-        yield 0, left_out
 
 
-def _group(key_cols: Sequence[str], messages: Iterator[Any]) -> Iterator[Any]:
-    pieces = []
-    for message in messages:
-        if isinstance(message, _Piece):
-            pieces.append(message)
-        else:
-            yield message
+def _group_each(key_cols: Sequence[str], inboxes: Iterator[Inbox[_Piece]]) -> Iterator[pa.RecordBatch]:
+    for inbox in inboxes:
+        yield from _group(key_cols, list(inbox.pieces))
+
+
+def _group(key_cols: Sequence[str], pieces: list[_Piece]) -> Iterator[pa.RecordBatch]:
     if not pieces:
         return
     key_columns = [pa.chunked_array(column) for column in zip(*(piece.keys for piece in pieces), strict=True)]
@@ -93,7 +81,7 @@ def _group(key_cols: Sequence[str], messages: Iterator[Any]) -> Iterator[Any]:
     key_values = [keys.take(column, examples) for column in key_columns]
     offsets, order = group_rows(basket_of_row, len(examples))
     encoded = encode_baskets(pa.LargeListArray.from_arrays(offsets, _items_in_order(pieces, order)), [])
-    vocabulary = encoded.vocabulary.take(encoded.vocabulary.value_order())
+    vocabulary = encoded.vocabulary.by_value()
     baskets, sorted_values = encoded.recoded(vocabulary.codebook), vocabulary.values
     for start, stop in even_ranges(baskets.offsets, _ROWS_AT_ONCE):
         part = slice_rows(baskets, start, stop)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-import re
 from typing import Any
 
-from pyspark.sql import DataFrame
+import pyarrow as pa
 
 from spark_fim.errors import InputError
-from spark_fim.io.lines import TextFiles
-from spark_fim.io.options import option
+from spark_fim.io.basket_lines import BASKETS
+from spark_fim.io.lines import Lines, TextFiles
+from spark_fim.runners.table import Table
 
 
 def first_json(files: TextFiles) -> Any:
@@ -20,25 +20,23 @@ def first_json(files: TextFiles) -> Any:
         return None
 
 
-def read_json(files: TextFiles) -> DataFrame:
+def read_json(files: TextFiles) -> Table:
     first = first_json(files)
     if isinstance(first, list) and not any(isinstance(value, dict) for value in first):
         if any(isinstance(value, list) for value in first):
             raise InputError(f"{files.path} is one JSON array of baskets. Write one basket on each line.")
-        lines = files.to_frame().where("trim(line) != ''")
-        return lines.selectExpr("from_json(line, 'array<string>', map('mode', 'FAILFAST')) AS items")
-    encoding = {} if files.encoding == "utf-8" else {"encoding": files.encoding}
-    try:
-        table = files.spark.read.options(mode="FAILFAST", multiLine=first is None, **encoding).json(files.path)
-        columns = table.columns
-    except Exception as error:  # Its class differs between Spark's versions.
-        if not re.search("MALFORMED|Malformed|JsonParseException|INVALID_JSON", str(error)):
-            raise
-        cause = re.search(r"JsonParseException: (.*)", str(error))
-        raise InputError(
-            f"{files.path} is not valid JSON Lines. {cause[1] if cause else ''} Each line must be one JSON object, in "
-            f"UTF-8 unless {option('encoding')} says otherwise."
-        ) from None
-    if not columns:
+        return files.table(files.lines().map(_parse_arrays), BASKETS)
+    table = files.files.table("json", files.encoding, one_document=first is None)
+    if not table.columns:
         raise InputError(f"{files.path} is empty, so it has no columns.")
     return table
+
+
+def _parse_arrays(lines: Lines) -> pa.RecordBatch:
+    try:
+        rows = [json.loads(line, parse_int=str, parse_float=str) for line in lines.text.to_pylist() if line.strip()]
+        if all(isinstance(row, list) for row in rows):
+            return pa.RecordBatch.from_arrays([pa.array(rows, BASKETS[0].type)], schema=BASKETS)
+    except (ValueError, TypeError):
+        pass
+    raise InputError("The text begins with a JSON array of items on each line, but some line is not one. Mend it.")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import codecs
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from spark_fim.errors import InputError, check_choice
@@ -59,6 +60,11 @@ class ReadOptions:
             self.encoding = codecs.lookup(self.encoding or "utf-8").name.removesuffix("-sig")
         except LookupError:
             raise InputError(f"{option('encoding')} {self.encoding!r} is unknown. Try cp1252 or utf-16.") from None
+
+    def keyed_by(self, group_by: Sequence[str]) -> ReadOptions:
+        """Group columns must outlive the forming of baskets, so they join the key."""
+        has_columns = self.layout is not None and (self.named_columns or self.layout == "onehot")
+        return replace(self, basket_col=(*self.basket_col, *group_by)) if has_columns else self
 
     @property
     def named_columns(self) -> list[str | int]:

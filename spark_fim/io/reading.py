@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
-
-from spark_fim.engine.columns import find_column
-from spark_fim.engine.filesystem import filesystem_for
-from spark_fim.engine.session import spark_context
+from spark_fim.encoding.columns import find_column, matching_columns
 from spark_fim.errors import InputError
 from spark_fim.io.basket_lines import read_basket_lines, read_spmf
-from spark_fim.io.export import escape_glob
 from spark_fim.io.json_lines import first_json, read_json
 from spark_fim.io.lines import TextFiles
-from spark_fim.io.local_data import to_spark
 from spark_fim.io.options import SEPARATOR_NAMES, ReadOptions, option
 from spark_fim.io.sniffing.layout import is_spmf
 from spark_fim.io.sniffing.separator import choose_separator
 from spark_fim.io.tables import Source, convert
 from spark_fim.io.text_table import TextTable
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.table import Table
 
 _TABLE_NAME = re.compile(r"(\w+|`[^`]+`)(\.(\w+|`[^`]+`)){0,2}")
+_FILE_NAME = re.compile(r"\.(csv|tsv|txt|dat|parquet|orc|jsonl?|gz|xlsx)$", re.IGNORECASE)
 _KIND_OF_EXTENSION = {
     "parquet": "parquet",
     "pq": "parquet",
@@ -39,7 +34,7 @@ _KIND_OF_EXTENSION = {
 
 
 def read_baskets(
-    spark: SparkSession,
+    runner: Runner,
     source: str | os.PathLike[str] | Any,
     *,
     layout: str | None = None,
@@ -51,8 +46,8 @@ def read_baskets(
     header: bool | None = None,
     encoding: str = "utf-8",
     where: str | None = None,
-) -> DataFrame:
-    """DataFrame[key columns, items] from a file, folder, glob, URI, catalog table, pandas frame or list of lists.
+) -> Table:
+    """The table [key columns, items] from a file, folder, glob, URI, catalog table, table or list of lists.
 
     Args:
         layout: "basket" (one a row), "long" (one item a row) or "onehot". Needed only where it is ambiguous.
@@ -66,50 +61,57 @@ def read_baskets(
         where: A Spark SQL condition on the rows, before they become baskets.
     """
     options = ReadOptions(layout, basket_col, item_col, items_col, item_sep, sep, header, encoding, where)
-    return open_source(spark, source, options).baskets
+    return open_source(runner, source, options).baskets
 
 
-def open_source(spark: SparkSession, source: Any, options: ReadOptions) -> Source:
+def to_baskets(
+    runner: Runner,
+    table: Any,
+    basket_col: str | int | Sequence[str | int] | None = None,
+    item_col: str | int | None = None,
+    **reading: Any,
+) -> Table:
+    """The table [key columns, items] from a table that you already have. It takes the options of `read_baskets`."""
+    return read_baskets(runner, table, basket_col=basket_col, item_col=item_col, **reading)
+
+
+def open_baskets(
+    runner: Runner, baskets: Any, items_col: str, group_by: Sequence[str], reading: dict[str, Any]
+) -> tuple[Table, str]:
+    """What a call that takes baskets reads, and its array column. A table of baskets stays as it is."""
+    if not reading and not isinstance(baskets, str | os.PathLike):
+        baskets = runner.table_in(baskets)
+        if items_col != "items" or matching_columns(baskets.columns, items_col):
+            return baskets, items_col
+    is_named = items_col != "items" or "item_sep" in reading
+    options = ReadOptions(**reading, items_col=items_col if is_named else None)
+    return open_source(runner, baskets, options.keyed_by(group_by)).baskets, "items"
+
+
+def open_source(runner: Runner, source: Any, options: ReadOptions) -> Source:
     if not isinstance(source, str | os.PathLike):
-        return convert(to_spark(source, spark), options)
+        return convert(runner.table_in(source), options)
     given = os.path.expanduser(os.fspath(source))
-    path = given
-    if glob.glob(given) or os.path.exists(given):
-        path = filesystem_for(spark, ".").absolute(given)
-        path = escape_glob(path) if os.path.exists(given) else path
-    try:
-        files = TextFiles(spark, path, options.encoding)
-        extension = _common_extension(files)
-    except AnalysisException as error:
-        if "PATH_NOT_FOUND" not in str(error):
-            raise
-        if _TABLE_NAME.fullmatch(given) and _is_table(spark, given):
-            return convert(spark.table(given), options)
-        raise InputError(f"{given} does not exist, as a path or as a catalog table.") from None
-
+    if (found := runner.open_files(given)) is None:
+        may_be_table = _TABLE_NAME.fullmatch(given) and (runner.name == "spark" or not _FILE_NAME.search(given))
+        if may_be_table and (table := runner.sql(f"{given} is no path. A catalog table").catalog_table(given)):
+            return convert(table, options)
+        raise InputError(f"{given} does not exist, as a path or as a catalog table.")
+    files = TextFiles(found, options.encoding)
+    extension = _common_extension(files)
     kind = _KIND_OF_EXTENSION.get(extension) or _kind_of_content(files)
-    if kind == "json":
-        return convert(read_json(files), options)
-    if kind != "text":
-        # A Delta folder also holds the files of deleted rows, which plain Parquet would read.
-        can_look = spark_context(spark) is not None or "://" not in given
-        is_delta = can_look and filesystem_for(spark, given).exists(f"{given}/_delta_log")
-        return convert(spark.read.format("delta" if is_delta else kind).load(path), options)
-    return _read_text(files, extension, options)
-
-
-def _is_table(spark: SparkSession, name: str) -> bool:
-    try:
-        return spark.catalog.tableExists(name)
-    except AnalysisException:
-        return False
+    if kind == "text":
+        return _read_text(files, extension, options)
+    return convert(read_json(files) if kind == "json" else found.table(kind), options)
 
 
 def _common_extension(files: TextFiles) -> str:
-    names = [re.sub(r"\.(gz|bz2|zst|lz4|snappy|deflate)$", "", file.lower().rpartition("/")[2]) for file in files.names]
+    names = [
+        re.sub(r"\.(gz|bz2|zst|lz4|snappy|deflate)$", "", file.lower().rpartition("/")[2]) for file in files.files.names
+    ]
     if not names:
         raise InputError(
-            f"{files.path} holds no data. Spark skips files whose names begin with a dot or an underscore."
+            f"{files.path} holds no data. Files whose names begin with a dot or an underscore are skipped."
         )
     extensions = sorted({os.path.splitext(name)[1][1:] for name in names})
     if len({_KIND_OF_EXTENSION.get(each, each) for each in extensions if not each.isdecimal()}) > 1:
@@ -121,7 +123,7 @@ def _common_extension(files: TextFiles) -> str:
 
 
 def _kind_of_content(files: TextFiles) -> str:
-    start = files.first_bytes
+    start = files.raw_heads[0]
     if start.startswith(b"PAR1"):
         return "parquet"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -150,5 +152,5 @@ def _read_text(files: TextFiles, extension: str, options: ReadOptions) -> Source
 
     single = {each: name(getattr(options, each), each) for each in ("item_col", "items_col", "label_col")}
     options = replace(options, basket_col=[name(column, "basket_col") for column in options.basket_col], **single)
-    source = convert(table.to_frame(options), options, table)
+    source = convert(table.to_table(options), options, table)
     return source._replace(layout=f"{source.layout}, {separated}")

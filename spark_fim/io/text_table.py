@@ -6,21 +6,20 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql.types import DoubleType, StringType, StructField, StructType
 
-from spark_fim.engine.batches import list_lengths
+from spark_fim.encoding.batches import list_lengths
 from spark_fim.errors import InputError
 from spark_fim.io.cells import Rows, skip_top, split_cells, strip, trimmed, without_blanks
 from spark_fim.io.lines import TextFiles
 from spark_fim.io.options import ReadOptions
 from spark_fim.io.sniffing.headers import find_header, starts_with_header, table_start
 from spark_fim.io.sniffing.rows import NUMBER, Row, column, filled, has_digit, split_rows
+from spark_fim.runners.table import Table
+from spark_fim.runners.task import leave_out
 
 _NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N")
 
@@ -70,7 +69,7 @@ class TextTable:
         is_item = self.columns[at] in options.named_columns or (options.layout == "basket" and not options.items_col)
         return _numbers if not is_item and self._is_compared_to_a_number(at, options.where or "") else _as_typed
 
-    def to_frame(self, options: ReadOptions) -> DataFrame:
+    def to_table(self, options: ReadOptions) -> Table:
         """Only the columns that the options use."""
         named = {self.columns.index(str(name)) for name in options.named_columns}
         tested = {at for at, name in enumerate(self.columns) if name.casefold() in (options.where or "").casefold()}
@@ -80,12 +79,12 @@ class TextTable:
         if repeated := [name for name, n in Counter(names.values()).items() if n > 1]:
             raise InputError(f"Two columns are called {repeated[0]!r}. Rename one.")
 
-        lines = self.files.stage(quoted=self.sep != " ", mark_files=bool(self.header or self.title_rows))
+        lines = self.files.lines(quoted=self.sep != " ", mark_files=bool(self.header or self.title_rows))
         rows = lines.then(split_cells, self.sep)
         rows = rows.then(_below_header, self.header) if self.header else rows.then(skip_top, self.title_rows, True)
         needed = max(named) + 1 if options.layout == "long" else 2 * (options.layout == "onehot")
-        fields = [StructField(names[at], DoubleType() if readers[at] is _numbers else StringType()) for at in kept]
-        return rows.then(_to_columns, names, readers, needed, len(self.columns)).to_frame(StructType(fields))
+        schema = pa.schema([(names[at], pa.float64() if readers[at] is _numbers else pa.string()) for at in kept])
+        return self.files.table(rows.then(_to_columns, names, readers, needed, len(self.columns)), schema)
 
 
 def _folded(row: Row) -> list[str]:
@@ -119,7 +118,7 @@ def _cells_at(rows: pa.Array, at: int) -> pa.Array:
 
 def _to_columns(
     names: dict[int, str], readers: dict[int, Reader], needed: int, width: int, stream: Iterator[Rows]
-) -> Iterator[Any]:
+) -> Iterator[pa.RecordBatch]:
     for cells, _ in stream:
         lengths = list_lengths(cells)
         if (lengths > width).any():
@@ -132,7 +131,7 @@ def _to_columns(
                     "around cells that hold the separator."
                 )
         if (lengths < needed).any():
-            yield Counter({"rows too short to hold the named columns": int((lengths < needed).sum())})
+            leave_out("rows too short to hold the named columns", (lengths < needed).sum())
             cells = cells.filter(lengths >= needed)
         if len(cells):
             columns = [readers[at](_cells_at(cells, at), name) for at, name in names.items()]

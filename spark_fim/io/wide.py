@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F  # noqa: N812
-from pyspark.sql.types import ArrayType, BooleanType, StringType, StructField, StructType
 
-from spark_fim.engine.batches import list_array, only_batches
-from spark_fim.engine.columns import quote
-from spark_fim.engine.stage import Stage, map_batches
+from spark_fim.encoding.batches import cast, list_array
+from spark_fim.encoding.keys import decoded
 from spark_fim.errors import InputError
 from spark_fim.io.options import option
-from spark_fim.kernels.baskets import offsets_of
 from spark_fim.kernels.jit import Array
+from spark_fim.kernels.sets import offsets_of
+from spark_fim.runners.table import Table
 
 _TRUE = frozenset({"true", "t", "yes", "y", "x"})
 _FALSE = frozenset({"false", "f", "no", "n", "", "nan"})
@@ -45,35 +41,31 @@ def is_index(name: str, sample: Sequence[Any]) -> bool:
     return bool(_INDEX_NAME.fullmatch(name)) or has_labels
 
 
-def possible_labels(table: DataFrame, column: str) -> list[Any]:
+def possible_labels(table: Table, column: str) -> list[Any]:
     """The column's first values, for `is_index`."""
-    if isinstance(table.schema[column].dataType, BooleanType):
+    if pa.types.is_boolean(table.schema.field(column).type):
         return []
-    # `take` would cut a Python task short, and the worker that replaces it spends a second on imports.
-    if stage := Stage.behind(table):
-        return stage.then(_first_values, column).collect()[:_SAMPLED_ROWS]
-    return [value for (value,) in table.select(quote(column)).take(_SAMPLED_ROWS)]
+    return table.select([column]).head(_SAMPLED_ROWS).column(0).to_pylist()
 
 
-def _first_values(column: str, source: Iterator[Any]) -> list[Any]:
-    values: list[Any] = []
-    for batch in only_batches(source, Counter()):
-        values += batch.column(column)[: _SAMPLED_ROWS - len(values)].to_pylist()
-    return values
+def _split_columns(table: Table, key_cols: Sequence[str]) -> tuple[list[int], list[int]]:
+    """The positions of the keys, and of the rest."""
+    names = table.columns
+    return [names.index(name) for name in key_cols], [at for at, name in enumerate(names) if name not in key_cols]
 
 
-def from_onehot(table: DataFrame, key_cols: Sequence[str]) -> DataFrame:
-    flags = [name for name in table.columns if name not in key_cols]
+def from_onehot(table: Table, key_cols: Sequence[str]) -> Table:
+    (keys, flags), columns = _split_columns(table, key_cols), table.columns
     if not flags:
-        raise InputError(
-            f"The one-hot table has no item columns, only {', '.join(table.columns)}. Check {option('sep')}."
-        )
-    schema = StructType([*(table.schema[name] for name in key_cols), StructField("items", ArrayType(StringType()))])
-    return map_batches(table, schema, _flags_to_items, key_cols, flags, pa.array([name.strip() for name in flags]))
+        raise InputError(f"The one-hot table has no item columns, only {', '.join(columns)}. Check {option('sep')}.")
+    schema = pa.schema([*(table.schema[at] for at in keys), ("items", pa.list_(pa.string()))])
+    return table.map(schema, _flags_to_items, keys, flags, [columns[at].strip() for at in flags], may_refuse=True)
 
 
 def _is_set(column: pa.Array, name: str) -> Array:
-    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    if pa.types.is_boolean(column.type):
+        return np.asarray(column.fill_null(False) if column.null_count else column)
+    encoded = pc.dictionary_encode(decoded(column), null_encoding="encode")
     meanings = [_flag(value) for value in encoded.dictionary.to_pylist()]
     if None in meanings:
         raise InputError(
@@ -83,17 +75,29 @@ def _is_set(column: pa.Array, name: str) -> Array:
     return np.array(meanings, np.bool_)[encoded.indices.to_numpy()]
 
 
-def _flags_to_items(
-    key_cols: Sequence[str], flags: list[str], names: pa.Array, batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    is_set = np.array([_is_set(batch.column(name), name) for name in flags]).T
-    lists = list_array(offsets_of(is_set.sum(axis=1)), names.take(is_set.nonzero()[1]))
-    return pa.RecordBatch.from_arrays([*(batch.column(name) for name in key_cols), lists], [*key_cols, "items"])
+def _flags_to_items(keys: list[int], flags: list[int], names: list[str], batch: pa.RecordBatch) -> list[pa.Array]:
+    columns = batch.columns
+    rows = [np.flatnonzero(_is_set(columns[at], name)) for at, name in zip(flags, names, strict=True)]
+    row_of, item_of = np.concatenate(rows), np.repeat(np.arange(len(flags)), [len(own) for own in rows])
+    offsets, items = (
+        offsets_of(np.bincount(row_of, minlength=batch.num_rows)),
+        item_of[np.argsort(row_of, kind="stable")],
+    )
+    return [*(columns[at] for at in keys), list_array(offsets, pa.array(names).take(items))]
 
 
-def from_cells(table: DataFrame, key_cols: Sequence[str]) -> DataFrame:
+def from_cells(table: Table, key_cols: Sequence[str]) -> Table:
     """Every column but the keys holds an item or nothing."""
-    cells = [field for field in table.schema if field.name not in key_cols]
-    is_mixed = len({field.dataType for field in cells}) > 1
-    columns = [F.col(quote(field.name)).cast("string") if is_mixed else F.col(quote(field.name)) for field in cells]
-    return table.select(*map(quote, key_cols), F.array_compact(F.array(*columns)).alias("items"))
+    keys, cells = _split_columns(table, key_cols)
+    types = {table.schema[at].type for at in cells}
+    item = pa.field("item", types.pop() if len(types) == 1 else pa.string())
+    schema = pa.schema([*(table.schema[at] for at in keys), ("items", pa.list_(item))])
+    return table.map(schema, _cells_to_items, keys, cells, item)
+
+
+def _cells_to_items(keys: list[int], cells: list[int], item: pa.Field, batch: pa.RecordBatch) -> list[pa.Array]:
+    values = pa.concat_arrays([cast(batch.column(at), item) for at in cells])
+    is_filled = np.asarray(values.is_valid()).reshape(len(cells), batch.num_rows).T
+    rows, columns = is_filled.nonzero()
+    lists = list_array(offsets_of(is_filled.sum(axis=1)), values.take(columns * batch.num_rows + rows))
+    return [*(batch.column(at) for at in keys), lists]

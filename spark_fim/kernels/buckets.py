@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets
 from spark_fim.kernels.jit import Array, inner, kernel
+from spark_fim.kernels.sets import Sets
 
 
 class Sieve(NamedTuple):
@@ -50,7 +50,7 @@ def pair_passes(sieve: Sieve, first: int, second: int) -> bool:
     return passes != 0
 
 
-def hash_subsets(baskets: Baskets, keys: Array, counts: Array, cap: int, pair_sieve: Sieve) -> None:
+def hash_subsets(baskets: Sets, keys: Array, counts: Array, cap: int, pair_sieve: Sieve) -> None:
     """Add each basket's subsets of `len(keys)` items to their buckets. A count stops at `cap`, so none wraps.
 
     For pairs, only those that pass `pair_sieve` are added.
@@ -60,7 +60,7 @@ def hash_subsets(baskets: Baskets, keys: Array, counts: Array, cap: int, pair_si
 
 @kernel
 def _hash_subsets(
-    baskets: Baskets, keys: Array, counts: Array, cap: int, pair_sieve: Sieve, cursors: Array, sums: Array
+    baskets: Sets, keys: Array, counts: Array, cap: int, pair_sieve: Sieve, cursors: Array, sums: Array
 ) -> None:
     last = len(keys) - 1
     for row in range(len(baskets.offsets) - 1):

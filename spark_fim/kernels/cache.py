@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import pickle
 import stat
 import sys
 import tempfile
@@ -18,13 +17,8 @@ from contextlib import suppress
 from functools import cache
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import numba
-from numba.core import serialize
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
 
 
 def is_private(folder: Path) -> bool:
@@ -64,26 +58,20 @@ def _source_digest() -> str:
     return hashlib.sha256(b"".join(f.read_bytes() for f in files if f.name.endswith(".py"))).hexdigest()
 
 
-class KernelCache(NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
+def _file_name(kernel: str, variant: object) -> str:
+    key = repr((_source_digest(), numba.__version__, sys.version, numba.config.BOUNDSCHECK, variant))
+    return f"{kernel}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
-    def _file(self, signature: Any, codegen: Any) -> Path | None:
-        folder = cache_folder()
-        toolchain = (numba.__version__, sys.version, numba.config.BOUNDSCHECK, codegen.magic_tuple())
-        key = repr((_source_digest(), toolchain, str(signature)))
-        return folder and folder / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)  # All that loaded code needs of `refresh`, which takes a second.
-        if file := self._file(sig, target_context.codegen()):
-            with suppress(OSError, EOFError, pickle.UnpicklingError):
-                return CompileResult._rebuild(target_context, *pickle.loads(file.read_bytes()))
-        return None
+def read(kernel: str, variant: object) -> bytes | None:
+    if folder := cache_folder():
+        with suppress(OSError):
+            return (folder / _file_name(kernel, variant)).read_bytes()
+    return None
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        if file := self._file(sig, cres.codegen):
-            with suppress(OSError):  # A full disk only costs the next process a compile.
-                with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
-                    draft.write(serialize.dumps(cres._reduce()))
-                os.replace(draft.name, file)
+
+def write(kernel: str, variant: object, code: bytes) -> None:
+    if folder := cache_folder():
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
+            draft.write(code)
+        os.replace(draft.name, folder / _file_name(kernel, variant))

@@ -7,31 +7,29 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core.registry import cpu_target
-from numba.extending import intrinsic
+from numba.extending import intrinsic, typeof_impl
 
-from spark_fim.kernels.cache import KernelCache
+from spark_fim.kernels import internals
+from spark_fim.kernels.jit import Deferred
+
+typeof_impl.register(Deferred, lambda deferred, _context: numba.typeof(deferred.compiled))
 
 
 def dispatcher(function: Callable[..., Any], *, cached: bool, **options: Any) -> Any:
-    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    known = internals.known_options({"error_model": "numpy", "no_cfunc_wrapper": True, **options})
+    compiled = numba.njit(**known)(function)
     if cached:
-        compiled._cache = KernelCache(function)
+        internals.use_our_cache(compiled, function)
     return compiled
 
 
-def type_of(compiled: Any) -> Any:
-    cpu_target.typing_context.refresh()
-    return cpu_target.typing_context.resolve_value_type(compiled)
-
-
 @intrinsic
-def popcount(_typing_context: Any, word: Any) -> Any:
+def _popcount(_typing_context: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), lambda _context, builder, _signature, args: builder.ctpop(args[0])
 
 
 @intrinsic
-def lowest_bit(_typing_context: Any, word: Any) -> Any:
+def _lowest_bit(_typing_context: Any, word: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(1))
 
@@ -39,7 +37,7 @@ def lowest_bit(_typing_context: Any, word: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_typing_context: Any, array: Any, index: Any) -> Any:
+def _prefetch(_typing_context: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]`. An index out of bounds is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -52,3 +50,15 @@ def prefetch(_typing_context: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(array, numba.int64), generate
+
+
+def popcount(word: Any) -> int:
+    return _popcount(word)
+
+
+def lowest_bit(word: Any) -> int:
+    return _lowest_bit(word)
+
+
+def prefetch(array: Any, index: int) -> None:
+    _prefetch(array, index)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, concatenate, keep_items, take_rows, tiles
 from spark_fim.kernels.jit import Array, inner, kernel
 from spark_fim.kernels.projection import Projections, by_length, count_items, fill_columns, intersect, project
+from spark_fim.kernels.sets import Sets, concatenate, keep_items, tiles
 from spark_fim.kernels.trie import Trie
 
 _TILE_ITEMS = 1 << 19  # A tile and its spans fit in a processor's last cache.
@@ -21,34 +21,34 @@ class _Scratch(NamedTuple):
     path: Array  # The column at each depth.
 
 
-def count_trie(trie: Trie, baskets: Baskets, item_count: int) -> Array:
+def count_trie(trie: Trie, baskets: Sets, item_count: int) -> Array:
     """int64[nodes]: how many baskets hold each node's itemset."""
     counts = np.zeros(trie.nodes, np.int64)
     for tile in _tiles_for(trie, baskets, item_count):
-        _run(trie, tile, item_count, counts, np.empty(0, np.bool_))
+        _run(trie, tile, item_count, counts, np.empty(0, np.int32), 0)
     return counts
 
 
-def trim(trie: Trie, baskets: Baskets, item_count: int) -> Baskets:
+def trim(trie: Trie, baskets: Sets, item_count: int, least_sets: int = 1) -> Sets:
     """What can still help one level deeper than the trie.
 
-    A basket keeps the items of the deepest sets that it holds, and goes if too few are left.
+    A basket keeps each item that is in `least_sets` of the deepest sets that it holds, and is emptied if too few are.
     """
     parts = []
     for tile in _tiles_for(trie, baskets, item_count):
-        useful = np.zeros(len(tile.items), np.bool_)
-        _run(trie, tile, item_count, np.zeros(trie.nodes, np.int64), useful)
-        kept = keep_items(tile, useful)
-        parts.append(take_rows(kept, kept.lengths > trie.longest))
+        hits = np.zeros(len(tile.items), np.int32)
+        _run(trie, tile, item_count, np.zeros(trie.nodes, np.int64), hits, least_sets)
+        kept = keep_items(tile, hits >= least_sets)
+        parts.append(keep_items(kept, np.repeat(kept.lengths > trie.longest, kept.lengths)))
     return concatenate(parts)
 
 
-def _tiles_for(trie: Trie, baskets: Baskets, item_count: int) -> list[Baskets]:
+def _tiles_for(trie: Trie, baskets: Sets, item_count: int) -> list[Sets]:
     # Each tile walks the whole trie and the whole vocabulary, so it must outweigh both.
     return list(tiles(baskets, max(_TILE_ITEMS, 2 * trie.nodes, 4 * item_count)))
 
 
-def _run(trie: Trie, tile: Baskets, item_count: int, counts: Array, useful: Array) -> None:
+def _run(trie: Trie, tile: Sets, item_count: int, counts: Array, hits: Array, most_hits: int) -> None:
     root_nodes = np.append(np.flatnonzero(trie.depths == 1), trie.nodes)
     projections = project(tile, count_items(tile, item_count), trie.items[root_nodes[:-1]])
     scratch = _Scratch(
@@ -57,7 +57,7 @@ def _run(trie: Trie, tile: Baskets, item_count: int, counts: Array, useful: Arra
         words=np.empty(item_count, np.uint64),
         path=np.empty(trie.longest + 1, np.int64),
     )
-    _count(trie, root_nodes, tile.items, projections, scratch, counts, useful)
+    _count(trie, root_nodes, tile.items, projections, scratch, counts, hits, most_hits)
 
 
 @kernel
@@ -68,7 +68,8 @@ def _count(
     projections: Projections,
     scratch: _Scratch,
     counts: Array,
-    useful: Array,
+    hits: Array,
+    most_hits: int,
 ) -> None:
     slot_of, item_of = scratch.slot_of, scratch.item_of
     for index in range(len(root_nodes) - 1):
@@ -85,11 +86,11 @@ def _count(
         spans = by_length(spans)
         columns = fill_columns(items, spans, item_of[:slots], scratch.words)
         bitmaps = np.empty((len(scratch.path), columns.shape[1]), np.uint64)
-        used = np.zeros((slots if len(useful) else 0, columns.shape[1]), np.uint64)
+        used = np.zeros((most_hits, slots, columns.shape[1]), np.uint64)  # Plane p: in over p of the deepest sets.
         subtree = Trie(trie.items[root:end], trie.depths[root:end])
         _count_subtree(subtree, slot_of, columns, bitmaps, scratch.path, used, counts[root:end])
-        if len(useful):
-            _mark_useful(items, spans, slot_of, used, useful)
+        if most_hits:
+            _add_hits(items, spans, slot_of, used, hits)
         for slot in range(slots):
             slot_of[item_of[slot]] = -1
 
@@ -108,16 +109,22 @@ def _count_subtree(
         count = intersect(bitmaps[depth - 1], columns[path[depth]], bitmaps[depth])
         counts[node] += count
         reachable_depth = depth + (count > 0)
-        if len(used) and depth == len(path) - 1:
+        if count and len(used) and depth == len(path) - 1:
             for ancestor in range(1, depth + 1):
-                for word in range(used.shape[1]):
-                    used[path[ancestor], word] |= bitmaps[depth, word]
+                slot = path[ancestor]
+                for plane in range(len(used) - 1, 0, -1):
+                    for word in range(used.shape[2]):
+                        used[plane, slot, word] |= used[plane - 1, slot, word] & bitmaps[depth, word]
+                for word in range(used.shape[2]):
+                    used[0, slot, word] |= bitmaps[depth, word]
 
 
 @inner
-def _mark_useful(items: Array, spans: Array, slot_of: Array, used: Array, useful: Array) -> None:
+def _add_hits(items: Array, spans: Array, slot_of: Array, used: Array, hits: Array) -> None:
     for row in range(len(spans)):
         bit = np.uint64(1) << np.uint64(row & 63)
-        if used[0, row >> 6] & bit:
+        if used[0, 0, row >> 6] & bit:
             for at in range(spans[row, 0], spans[row, 1]):
-                useful[at] |= slot_of[items[at]] >= 0 and used[slot_of[items[at]], row >> 6] & bit != 0
+                slot = slot_of[items[at]]
+                for plane in range(len(used) if slot >= 0 else 0):
+                    hits[at] += used[plane, slot, row >> 6] & bit != 0

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, concatenate, narrow, shrink, take_rows
 from spark_fim.kernels.jit import Array, inner, kernel
+from spark_fim.kernels.sets import Sets, concatenate, narrow, shrink, take_rows
 
 
 class Entries(NamedTuple):
@@ -49,7 +49,7 @@ class Found(NamedTuple):
 
 
 class Itemsets(NamedTuple):
-    sets: Any  # Baskets with sorted rows, or Narrow after `narrow`
+    sets: Any  # Sets with sorted rows, or Narrow after `narrow`
     counts: Array  # int64
 
     def take(self, rows: Array) -> Itemsets:
@@ -92,10 +92,10 @@ def expand(entries: Entries, min_length: int, max_length: int, batch_items: int 
     while True:
         offsets, counts = np.empty(batch_items + 1, np.int64), np.empty(batch_items, np.int64)
         items = np.empty(batch_items + longest, np.uint32)
-        rows = _expand(wide, min_length, max_length, walk, Itemsets(Baskets(offsets, items), counts))
+        rows = _expand(wide, min_length, max_length, walk, Itemsets(Sets(offsets, items), counts))
         if rows == 0:
             return
-        yield Itemsets(Baskets(offsets[: rows + 1], items[: offsets[rows]]), counts[:rows])
+        yield Itemsets(Sets(offsets[: rows + 1], items[: offsets[rows]]), counts[:rows])
 
 
 @inner

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets
 from spark_fim.kernels.jit import Array, kernel
+from spark_fim.kernels.sets import Sets
 
 _FANOUT = 64  # One bit of a word for each child.
 _LEAF_SIZE = 4
@@ -47,7 +47,7 @@ def build(candidates: Array) -> HashTree:
     return HashTree(candidates[order], order, *map(np.concatenate, (ranges, branch_of, branches)))
 
 
-def count(tree: HashTree, baskets: Baskets, item_count: int) -> Array:
+def count(tree: HashTree, baskets: Sets, item_count: int) -> Array:
     """How many baskets hold each candidate, in the order given to `build`."""
     counts = np.zeros(len(tree.candidates), np.int64)
     stack = np.empty((_FANOUT * tree.candidates.shape[1] + 1, 2), np.int64)
@@ -56,7 +56,7 @@ def count(tree: HashTree, baskets: Baskets, item_count: int) -> Array:
 
 
 @kernel
-def _count(tree: HashTree, baskets: Baskets, last_row: Array, stack: Array, counts: Array) -> None:
+def _count(tree: HashTree, baskets: Sets, last_row: Array, stack: Array, counts: Array) -> None:
     for row in range(len(baskets.offsets) - 1):
         stop = baskets.offsets[row + 1]
         for item in baskets.items[baskets.offsets[row] : stop]:

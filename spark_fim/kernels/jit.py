@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _COMPILER = "spark_fim.kernels.compiler"
 
 
-class _Deferred:
+class Deferred:
     """Stands in for a Numba function until Python calls it, or Numba meets it in another."""
 
     def __init__(self, build: Callable[[Any], Any]) -> None:
@@ -25,16 +25,12 @@ class _Deferred:
     def compiled(self) -> Any:
         return self._build(import_module(_COMPILER))
 
-    @cached_property
-    def _numba_type_(self) -> Any:
-        return import_module(_COMPILER).type_of(self.compiled)
-
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled(*arguments)
 
 
 def _defer(function: Function, **options: Any) -> Function:
-    return cast(Function, _Deferred(lambda compiler: compiler.dispatcher(function, **options)))
+    return cast(Function, Deferred(lambda compiler: compiler.dispatcher(function, **options)))
 
 
 def kernel(function: Function) -> Function:
@@ -52,6 +48,8 @@ def inner(function: Function) -> Function:
     return _defer(function, cached=False, no_cpython_wrapper=True, _nrt=False)
 
 
-popcount = _Deferred(lambda compiler: compiler.popcount)
-lowest_bit = _Deferred(lambda compiler: compiler.lowest_bit)
-prefetch = _Deferred(lambda compiler: compiler.prefetch)
+def _instruction(name: str) -> Deferred:
+    return Deferred(lambda compiler: cast(Deferred, inner(getattr(compiler, name))).compiled)
+
+
+popcount, lowest_bit, prefetch = map(_instruction, ("popcount", "lowest_bit", "prefetch"))

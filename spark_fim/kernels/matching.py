@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, group_rows, sort
 from spark_fim.kernels.jit import Array, inner, kernel
+from spark_fim.kernels.sets import Sets, group_rows, sort
 from spark_fim.kernels.trie import Children, find_child, from_itemsets, index_children
 
 
@@ -20,7 +20,7 @@ class RuleIndex(NamedTuple):
     item_of: Array  # uint32: the item that each offer recommends
 
 
-def index_offers(antecedents: Baskets, rule_of: Array, item_of: Array) -> RuleIndex:
+def index_offers(antecedents: Sets, rule_of: Array, item_of: Array) -> RuleIndex:
     """An offer is one item of a rule's consequent."""
     trie, node_of_rule = from_itemsets(antecedents)
     return RuleIndex(index_children(trie), *group_rows(node_of_rule[rule_of] + 1, trie.nodes + 1), item_of)
@@ -46,29 +46,29 @@ def _room_for_subsets(children: Children) -> Array:
     return np.empty((len(children.nodes) + 2, 2), np.int64)
 
 
-def best_offers(index: RuleIndex, baskets: Baskets, item_count: int, top_n: int) -> Baskets:
+def best_offers(index: RuleIndex, baskets: Sets, item_count: int, top_n: int) -> Sets:
     """For each basket, the best offer of each item that it lacks: at most `top_n` of them, best first."""
     most = min(top_n, item_count)
     scratch = np.full(item_count, -1, np.int64), np.empty(item_count, np.int64), np.empty(item_count, np.int64)
     found = _room_for_subsets(index.children)
-    out = Baskets(np.zeros_like(baskets.offsets), np.empty(baskets.rows + most, np.uint32))
+    out = Sets(np.zeros_like(baskets.offsets), np.empty(baskets.rows + most, np.uint32))
     row = 0
     while (row := _best_offers(index, baskets, row, most, found, *scratch, out)) < baskets.rows:
-        out = Baskets(out.offsets, np.concatenate([out.items, out.items]))
-    return Baskets(out.offsets, out.items[: out.offsets[-1]])
+        out = Sets(out.offsets, np.concatenate([out.items, out.items]))
+    return Sets(out.offsets, out.items[: out.offsets[-1]])
 
 
 @kernel
 def _best_offers(
     index: RuleIndex,
-    baskets: Baskets,
+    baskets: Sets,
     first_row: int,
     top_n: int,
     found: Array,
     last_row: Array,
     best: Array,
     offered: Array,
-    out: Baskets,
+    out: Sets,
 ) -> int:
     for row in range(first_row, len(baskets.offsets) - 1):
         if out.offsets[row] + top_n > len(out.items):
@@ -94,7 +94,7 @@ def _best_offers(
     return len(baskets.offsets) - 1
 
 
-def outscored_by_a_subset(sets: Baskets, scores: Array) -> Array:
+def outscored_by_a_subset(sets: Sets, scores: Array) -> Array:
     """Which of the distinct, sorted sets have a proper subset among them that scores at least as high."""
     trie, node_of = from_itemsets(sets)
     node_scores = np.full(trie.nodes + 1, -np.inf)  # The last cell is node -1, the empty set.
@@ -105,7 +105,7 @@ def outscored_by_a_subset(sets: Baskets, scores: Array) -> Array:
 
 
 @kernel
-def _mark_outscored(children: Children, sets: Baskets, node_of: Array, scores: Array, found: Array, out: Array) -> None:
+def _mark_outscored(children: Children, sets: Sets, node_of: Array, scores: Array, found: Array, out: Array) -> None:
     for row, own in enumerate(node_of):
         members = sets.items[sets.offsets[row] : sets.offsets[row + 1]]
         for node in found[: _find_subsets(children, members, found), 0]:

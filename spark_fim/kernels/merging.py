@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, take_rows
 from spark_fim.kernels.jit import Array, helper
 from spark_fim.kernels.projection import by_length
 from spark_fim.kernels.row_index import distinct_rows
+from spark_fim.kernels.sets import Sets, take_rows
 
 
 class Weighted(NamedTuple):
     """Rows in classes: a row of class c stands for 2**c baskets, so a weighted popcount is a shift."""
 
-    baskets: Baskets
+    baskets: Sets
     class_ends: Array  # int64: where each class ends in `baskets.items`; empty if every row stands for one
 
 
@@ -24,11 +24,11 @@ def is_dense(items: int, baskets: int, item_count: int) -> bool:
     return 20 * items > baskets * item_count
 
 
-def unmerged(baskets: Baskets) -> Weighted:
+def unmerged(baskets: Sets) -> Weighted:
     return Weighted(baskets, np.empty(0, np.int64))
 
 
-def merge_equal(baskets: Baskets) -> Weighted:
+def merge_equal(baskets: Sets) -> Weighted:
     """A basket that occurs 5 times becomes a row of class 0 and a row of class 2."""
     example, copies = distinct_rows(baskets)
     classes = [example[(copies >> bit) & 1 == 1] for bit in range(int(copies.max(initial=0)).bit_length())]
@@ -39,7 +39,7 @@ def merge_equal(baskets: Baskets) -> Weighted:
     return Weighted(merged, merged.offsets[np.cumsum(class_sizes)])
 
 
-def merge_if_dense(baskets: Baskets, item_count: int) -> Weighted:
+def merge_if_dense(baskets: Sets, item_count: int) -> Weighted:
     """Sparse data has too few equal baskets to repay hashing them."""
     return merge_equal(baskets) if is_dense(len(baskets.items), baskets.rows, item_count) else unmerged(baskets)
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_fim.kernels.baskets import Baskets, as_bytes, rows_by_part
 from spark_fim.kernels.jit import Array, inner, kernel
+from spark_fim.kernels.sets import Sets, as_bytes, rows_by_part
 
 
 class Cleaned(NamedTuple):
-    baskets: Baskets
+    baskets: Sets
     item_counts: Array  # int64[codes]
     hashes: Array  # uint64[rows]: depends on a row's items, not on their order
 
@@ -27,7 +27,7 @@ def hash_bytes(values: pa.Array) -> Array:
     return hashes
 
 
-def hash_sets(sets: Baskets) -> Array:
+def hash_sets(sets: Sets) -> Array:
     return hash_bytes(as_bytes(sets))
 
 
@@ -53,12 +53,12 @@ def _hash_bytes(offsets: Array, data: Array, hashes: Array) -> None:
         hashes[row] = _mix(state)
 
 
-def clean(raw: Baskets, item_hashes: Array, row_seeds: Array) -> Cleaned:
+def clean(raw: Sets, item_hashes: Array, row_seeds: Array) -> Cleaned:
     """Drop repeats within each row, in place, then count the items and hash the rows."""
     last_row = np.full(len(item_hashes), -1, np.int64)
     cleaned = Cleaned(raw, np.zeros(len(item_hashes), np.int64), row_seeds.copy())
     _clean(cleaned, item_hashes, last_row)
-    return cleaned._replace(baskets=Baskets(raw.offsets, raw.items[: raw.offsets[-1]]))
+    return cleaned._replace(baskets=Sets(raw.offsets, raw.items[: raw.offsets[-1]]))
 
 
 @kernel

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, Narrow, concatenate, from_lengths, offsets_of, shrink
 from spark_fim.kernels.buckets import Sieve, pair_passes
 from spark_fim.kernels.jit import Array, inner, kernel
 from spark_fim.kernels.projection import Projections, look_ahead, project_in_turns
+from spark_fim.kernels.sets import Narrow, Sets, concatenate, from_lengths, offsets_of, shrink
 from spark_fim.kernels.trie import Counted, from_itemsets
 
 _PAIRS_AT_ONCE = 1 << 21
@@ -22,6 +22,11 @@ class Pairs(NamedTuple):
     firsts: Array
     seconds: Narrow
     counts: Array  # One for each item of `seconds`.
+
+
+def no_pairs() -> Pairs:
+    none = np.empty(0, np.uint8)
+    return Pairs(none, Narrow(none, none), none)
 
 
 class _Table(NamedTuple):
@@ -53,7 +58,7 @@ def _triangle_starts(item_count: int) -> Array:
     return offsets_of(np.arange(item_count - 1, -1, -1))
 
 
-def count_triangle(baskets: Baskets, item_count: int) -> Array:
+def count_triangle(baskets: Sets, item_count: int) -> Array:
     """The count of every pair, in the order (0, 1), (0, 2) ... (1, 2) ..., for fewer than 2**32 baskets."""
     counts = np.zeros(triangle_size(item_count), np.uint32)
     _count_triangle(baskets, _triangle_starts(item_count)[:-1] - np.arange(item_count) - 1, counts)
@@ -61,7 +66,7 @@ def count_triangle(baskets: Baskets, item_count: int) -> Array:
 
 
 @kernel
-def _count_triangle(baskets: Baskets, row_bases: Array, counts: Array) -> None:
+def _count_triangle(baskets: Sets, row_bases: Array, counts: Array) -> None:
     for row in range(len(baskets.offsets) - 1):
         stop = np.uint64(baskets.offsets[row + 1])
         for at in range(np.uint64(baskets.offsets[row]), stop):
@@ -78,7 +83,7 @@ def pairs_in_triangle(counts: Array, item_count: int, min_count: int) -> Pairs:
 
 
 def count_pairs(
-    baskets: Baskets, item_count: int, min_count: int, sieve: Sieve, tasks: int = 1
+    baskets: Sets, item_count: int, min_count: int, sieve: Sieve, tasks: int = 1
 ) -> Iterator[tuple[int, Pairs]]:
     """The pairs that pass the sieve and reach `min_count`, each tagged with `first % tasks`."""
     table = _table(item_count, item_count, _PAIRS_AT_ONCE + item_count)
@@ -129,7 +134,7 @@ def _count_pairs(
     return len(roots)
 
 
-def _join(parts: Sequence[Pairs]) -> tuple[Array, Baskets, Array]:
+def _join(parts: Sequence[Pairs]) -> tuple[Array, Sets, Array]:
     none = np.empty(0, np.uint8)
     firsts = np.concatenate([none, *(part.firsts for part in parts)])
     counts = np.concatenate([none, *(part.counts for part in parts)]).astype(np.int64)
@@ -146,7 +151,7 @@ def sum_pairs(parts: Sequence[Pairs], item_count: int, min_count: int) -> tuple[
 
 
 @kernel
-def _sum_pairs(seconds: Baskets, counts: Array, order: Array, starts: Array, min_count: int, table: _Table) -> int:
+def _sum_pairs(seconds: Sets, counts: Array, order: Array, starts: Array, min_count: int, table: _Table) -> int:
     filled = total = np.int64(0)
     for first in range(len(starts) - 1):
         distinct = np.int64(0)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import ROW_WEIGHT, Baskets, even_ranges, offsets_of, take_spans
 from spark_fim.kernels.jit import Array, helper, inner, kernel, popcount, prefetch
+from spark_fim.kernels.sets import ROW_WEIGHT, Sets, even_ranges, offsets_of, take_spans
 
 _ROWS_AHEAD = 12
 _LENGTH_CLASSES = np.uint32(30)
@@ -25,7 +25,7 @@ class Projections(NamedTuple):
     spans: Array  # uint32[occurrences, 2]: from the item itself, or from its row's start, to the row's end
 
 
-def count_items(baskets: Baskets, item_count: int) -> Array:
+def count_items(baskets: Sets, item_count: int) -> Array:
     counts = np.zeros(item_count, np.int64)
     _count_items(baskets.items, counts)
     return counts
@@ -37,7 +37,7 @@ def _count_items(items: Array, counts: Array) -> None:
         counts[items[at]] += 1
 
 
-def project(baskets: Baskets, item_counts: Array, roots: Array, *, whole_rows: bool = False) -> Projections:
+def project(baskets: Sets, item_counts: Array, roots: Array, *, whole_rows: bool = False) -> Projections:
     is_root = np.zeros(len(item_counts), np.uint32)
     is_root[roots] = 1
     starts = offsets_of(item_counts * is_root)
@@ -49,7 +49,7 @@ def project(baskets: Baskets, item_counts: Array, roots: Array, *, whole_rows: b
 
 
 def project_in_turns(
-    baskets: Baskets, item_count: int, roots: Array, *, whole_rows: bool = False
+    baskets: Sets, item_count: int, roots: Array, *, whole_rows: bool = False
 ) -> Iterator[tuple[Array, Projections]]:
     """Project some of the roots at a time, so that the spans stay small beside the baskets."""
     item_counts = count_items(baskets, item_count)
@@ -58,7 +58,7 @@ def project_in_turns(
 
 
 @kernel
-def _fill_spans(baskets: Baskets, is_root: Array, whole_rows: bool, cursors: Array, spans: Array) -> None:
+def _fill_spans(baskets: Sets, is_root: Array, whole_rows: bool, cursors: Array, spans: Array) -> None:
     for row in range(len(baskets.offsets) - 1):
         start, stop = np.uint64(baskets.offsets[row]), np.uint64(baskets.offsets[row + 1])
         for at in range(start, stop):
@@ -69,7 +69,7 @@ def _fill_spans(baskets: Baskets, is_root: Array, whole_rows: bool, cursors: Arr
             cursors[item] = cursor + is_root[item]
 
 
-def projection_sizes(baskets: Baskets, item_count: int, *, whole_rows: bool) -> Array:
+def projection_sizes(baskets: Sets, item_count: int, *, whole_rows: bool) -> Array:
     """The size of each item's projection, in items."""
     lengths = baskets.lengths
     if whole_rows:
@@ -79,9 +79,9 @@ def projection_sizes(baskets: Baskets, item_count: int, *, whole_rows: bool) -> 
     return np.bincount(baskets.items, sizes + ROW_WEIGHT, item_count).astype(np.int64)
 
 
-def route(baskets: Baskets, task_of_item: Array, tasks: int, *, whole_rows: bool) -> Iterator[Baskets]:
+def route(baskets: Sets, task_of_item: Array, tasks: int, *, whole_rows: bool) -> Iterator[Sets]:
     """For each task in turn, the rows that hold one of its items. An item of task `tasks` belongs to none."""
-    task_at = Baskets(baskets.offsets, task_of_item.astype(np.uint32)[baskets.items])
+    task_at = Sets(baskets.offsets, task_of_item.astype(np.uint32)[baskets.items])
     starts, spans = project(task_at, count_items(task_at, tasks + 1), np.arange(tasks), whole_rows=whole_rows)
     for task in range(tasks):
         own = spans[starts[task] : starts[task + 1]]

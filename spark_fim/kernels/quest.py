@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets, from_lengths
 from spark_fim.kernels.jit import Array, kernel
+from spark_fim.kernels.sets import Sets, from_lengths
 
 
 class Patterns(NamedTuple):
-    itemsets: Baskets
+    itemsets: Sets
     weights: Array  # How often each is picked. They sum to 1.
     corruption: Array  # A picked pattern loses one more item for as long as a draw stays below this.
 
@@ -33,12 +33,12 @@ def make_patterns(items: int, patterns: int, mean_length: float, skew: float, se
     )
 
 
-def make_baskets(patterns: Patterns, rows: int, mean_length: float, seed: tuple[int, ...]) -> Baskets:
+def make_baskets(patterns: Patterns, rows: int, mean_length: float, seed: tuple[int, ...]) -> Sets:
     """Fill each basket with corrupted patterns. Rows are sorted sets."""
     random = np.random.default_rng(seed)
     targets = random.poisson(mean_length - 1, rows) + 1
     longest = int(patterns.itemsets.lengths.max())
-    out = Baskets(np.zeros(rows + 1, np.int64), np.empty(targets.sum() + rows * longest, np.uint32))
+    out = Sets(np.zeros(rows + 1, np.int64), np.empty(targets.sum() + rows * longest, np.uint32))
     _fill(patterns, np.cumsum(patterns.weights), targets, random.integers(2**32), out)
     cells = np.repeat(np.arange(rows), out.lengths) << 32 | out.items[: out.offsets[-1]]
     cells.sort()
@@ -47,7 +47,7 @@ def make_baskets(patterns: Patterns, rows: int, mean_length: float, seed: tuple[
 
 
 @kernel
-def _fill(patterns: Patterns, cumulative: Array, targets: Array, seed: int, out: Baskets) -> None:
+def _fill(patterns: Patterns, cumulative: Array, targets: Array, seed: int, out: Sets) -> None:
     np.random.seed(seed)
     offsets, items = patterns.itemsets
     filled = 0

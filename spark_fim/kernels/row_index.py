@@ -6,28 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import Baskets
 from spark_fim.kernels.jit import Array, kernel
+from spark_fim.kernels.sets import Sets
 
 
 class RowIndex(NamedTuple):
-    rows: Baskets
+    rows: Sets
     slots: Array  # int32, a power of two of them: a row, or -1
 
-    def find(self, wanted: Baskets, *, insert: bool = False) -> Array:
+    def find(self, wanted: Sets, *, insert: bool = False) -> Array:
         """The first equal row for each wanted one, or -1. With `insert`, they must be the index's own rows."""
         found = np.empty(wanted.rows, np.int32)
         _probe(self, wanted, insert, found)
         return found
 
 
-def index_rows(rows: Baskets) -> tuple[RowIndex, Array]:
+def index_rows(rows: Sets) -> tuple[RowIndex, Array]:
     """The index, and for each row the first one that equals it."""
     index = RowIndex(rows, np.full(2 << rows.rows.bit_length(), -1, np.int32))
     return index, index.find(rows, insert=True)
 
 
-def distinct_rows(rows: Baskets) -> tuple[Array, Array]:
+def distinct_rows(rows: Sets) -> tuple[Array, Array]:
     """The first of each set of equal rows, and how many they are."""
     copies = np.bincount(index_rows(rows)[1])
     firsts = np.flatnonzero(copies)
@@ -35,7 +35,7 @@ def distinct_rows(rows: Baskets) -> tuple[Array, Array]:
 
 
 @kernel
-def _probe(index: RowIndex, wanted: Baskets, insert: bool, found: Array) -> None:
+def _probe(index: RowIndex, wanted: Sets, insert: bool, found: Array) -> None:
     offsets, items = index.rows
     mask = np.uint64(len(index.slots) - 1)
     for row in range(len(found)):

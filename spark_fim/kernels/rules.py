@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import (
-    Baskets,
+from spark_fim.kernels.entries import Itemsets
+from spark_fim.kernels.jit import Array, kernel
+from spark_fim.kernels.sets import (
+    Sets,
     concatenate,
     even_ranges,
     narrow,
@@ -18,12 +20,10 @@ from spark_fim.kernels.baskets import (
     slice_rows,
     take_rows,
 )
-from spark_fim.kernels.entries import Itemsets
-from spark_fim.kernels.jit import Array, kernel
 
 
 class Rules(NamedTuple):
-    antecedents: Any  # Baskets, or Narrow after `narrow`
+    antecedents: Any  # Sets, or Narrow after `narrow`
     consequents: Any
     counts: Array  # Of both sides together.
     antecedent_counts: Array
@@ -57,7 +57,7 @@ def consequent_choices(length: int, max_consequent: int) -> Iterator[int]:
 
 def unsplit(itemsets: Itemsets) -> Rules:
     """Each itemset as a rule with nothing in its consequent yet."""
-    nothing = Baskets(np.zeros_like(itemsets.sets.offsets), np.empty(0, np.uint32))
+    nothing = Sets(np.zeros_like(itemsets.sets.offsets), np.empty(0, np.uint32))
     return Rules(itemsets.sets, nothing, itemsets.counts, itemsets.counts, itemsets.counts)
 
 
@@ -79,18 +79,18 @@ def split_further(rules: Rules, sides: Sides, batch_items: int) -> Iterator[Rule
     consequent_bounds = offsets_of(lengths * (rules.consequents.lengths + 1))
     for start, stop in even_ranges(item_bounds + consequent_bounds, batch_items):
         most = int(lengths[start:stop].sum())
-        antecedents = Baskets(np.zeros(most + 1, np.int64), np.empty(item_bounds[stop] - item_bounds[start], np.uint32))
-        consequents = Baskets(
+        antecedents = Sets(np.zeros(most + 1, np.int64), np.empty(item_bounds[stop] - item_bounds[start], np.uint32))
+        consequents = Sets(
             np.zeros(most + 1, np.int64), np.empty(consequent_bounds[stop] - consequent_bounds[start], np.uint32)
         )
         counts = np.empty(most, np.int64)
         if made := _split(rules, start, stop, sides, antecedents, consequents, counts):
-            left, right = (Baskets(o[: made + 1], items[: o[made]]) for o, items in (antecedents, consequents))
+            left, right = (Sets(o[: made + 1], items[: o[made]]) for o, items in (antecedents, consequents))
             yield Rules(left, right, counts[:made], counts[:made], counts[:made])
 
 
 @kernel
-def _split(rules: Rules, start: int, stop: int, sides: Sides, left: Baskets, right: Baskets, counts: Array) -> int:
+def _split(rules: Rules, start: int, stop: int, sides: Sides, left: Sets, right: Sets, counts: Array) -> int:
     made = 0
     for row in range(start, stop):
         antecedent = rules.antecedents.items[rules.antecedents.offsets[row] : rules.antecedents.offsets[row + 1]]

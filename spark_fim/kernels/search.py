@@ -10,7 +10,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spark_fim.kernels.baskets import sort
 from spark_fim.kernels.entries import Entries, Found
 from spark_fim.kernels.jit import Array, inner, kernel, lowest_bit
 from spark_fim.kernels.merging import Weighted
@@ -28,6 +27,7 @@ from spark_fim.kernels.search_state import (
     no_search,
     open_search,
 )
+from spark_fim.kernels.sets import sort
 
 
 def search(data: Weighted, goal: Goal, roots: Array, batch_entries: int = 1 << 19) -> Iterator[Found]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.baskets import sort
 from spark_fim.kernels.jit import Array, helper, inner
 from spark_fim.kernels.merging import align_classes
 from spark_fim.kernels.projection import fill_columns, look_ahead
+from spark_fim.kernels.sets import sort
 
 ALL, CLOSED, MAXIMAL = range(3)
 NO_LIMIT = 2**31 - 1

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from spark_fim.kernels.baskets import Baskets, group_rows, sort_keys
 from spark_fim.kernels.jit import Array, inner, kernel
+from spark_fim.kernels.sets import Sets, group_rows, sort_keys
 
 
 class Trie(NamedTuple):
@@ -65,7 +65,7 @@ def single_items(item_counts: Array) -> Counted:
     return Counted(Trie(np.arange(count, dtype=np.uint32), np.ones(count, np.int32)), item_counts)
 
 
-def from_itemsets(itemsets: Baskets) -> tuple[Trie, Array]:
+def from_itemsets(itemsets: Sets) -> tuple[Trie, Array]:
     """The trie of sorted, non-empty itemsets, and the node of each."""
     order = pc.sort_indices(sort_keys(itemsets)).to_numpy().astype(np.int64)
     trie, node_of = blank(len(itemsets.items)), np.empty(itemsets.rows, np.int64)
@@ -73,7 +73,7 @@ def from_itemsets(itemsets: Baskets) -> tuple[Trie, Array]:
 
 
 @kernel
-def _insert_in_order(itemsets: Baskets, order: Array, trie: Trie, node_of: Array) -> int:
+def _insert_in_order(itemsets: Sets, order: Array, trie: Trie, node_of: Array) -> int:
     filled = 0
     previous = itemsets.items[:0]
     for row in order:

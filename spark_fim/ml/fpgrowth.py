@@ -7,14 +7,18 @@ from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame
 
 from spark_fim.algorithms.query import DEFAULT_MAX_ITEMSETS
-from spark_fim.engine.settings import Settings
+from spark_fim.encoding.columns import Columns
 from spark_fim.errors import check_between, check_whole
 from spark_fim.kernels.search_state import NO_LIMIT
 from spark_fim.mining import mine
 from spark_fim.ml.params import FPGrowthParams
 from spark_fim.ml.persistence import Reader, Writer
 from spark_fim.result.result import Result
-from spark_fim.rules.recommendation import apply_rules
+from spark_fim.rules.criteria import Criteria
+from spark_fim.rules.recommendation import add_offers, read_rules
+from spark_fim.runners.choice import session_of, spark_runner
+from spark_fim.runners.table import Table
+from spark_fim.settings import Settings
 
 
 class FPGrowthModel(Model, FPGrowthParams, MLReadable["FPGrowthModel"], MLWritable):
@@ -22,28 +26,32 @@ class FPGrowthModel(Model, FPGrowthParams, MLReadable["FPGrowthModel"], MLWritab
         super().__init__()
         self.result = result
         """The spark_fim result, with its report, further measures and `unpersist`."""
-        self._rules: dict[float, DataFrame] = {}
+        self._rules: dict[float, Table] = {}
 
     @property
     def freqItemsets(self) -> DataFrame:
         """DataFrame[items, freq]."""
-        return self.result.itemsets.select("items", "freq")
+        return self.result.runner.table_out(self.result.contents.itemsets.select(["items", "freq"]))
 
     @property
     def associationRules(self) -> DataFrame:
         """DataFrame[antecedent, consequent, confidence, lift, support], at the current minConfidence."""
-        return self._currentRules().select("antecedent", "consequent", "confidence", "lift", "support")
+        columns = ["antecedent", "consequent", "confidence", "lift", "support"]
+        return self.result.runner.table_out(self._currentRules().select(columns))
 
-    def _currentRules(self) -> DataFrame:
+    def _currentRules(self) -> Table:
         confidence = self.getMinConfidence()
         if confidence not in self._rules:
-            self._rules[confidence] = self.result.rules(confidence)
+            self._rules[confidence] = self.result.find_rules(Criteria(confidence))
         return self._rules[confidence]
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         """Add the consequents of every rule that applies, most confident first."""
-        columns = self.getPredictionCol(), self.getItemsCol()
-        return apply_rules(self._currentRules(), dataset, *columns, [], NO_LIMIT, "confidence", explain=False)
+        runner = spark_runner(session_of([dataset]))
+        baskets = runner.table_in(dataset)
+        columns = Columns.of(baskets.schema, self.getItemsCol())
+        matcher = read_rules(self._currentRules(), [], columns, "confidence", None)
+        return runner.table_out(add_offers(baskets, columns, matcher, self.getPredictionCol(), NO_LIMIT, explain=False))
 
     def write(self) -> Writer:
         return Writer(self, self.result)
@@ -99,6 +107,7 @@ class FPGrowth(Estimator[FPGrowthModel], FPGrowthParams, MLReadable["FPGrowth"],
         check_between("minConfidence", self.getMinConfidence(), 0, 1)
         check_whole("numPartitions", self._ifSet(self.numPartitions), optional=True)
         result = mine(
+            spark_runner(session_of([dataset])),
             dataset,
             self.getMinSupport(),
             items_col=self.getItemsCol(),

@@ -12,12 +12,24 @@ from pyspark.ml.util import DefaultParamsReader, MLReader, MLWriter
 from pyspark.sql import SparkSession
 
 from spark_fim.errors import InputError
-from spark_fim.result.commit import Kind, Target
-from spark_fim.result.result import Result, load
+from spark_fim.result.commit import replacing
+from spark_fim.result.loading import read_contents
+from spark_fim.result.opening import Saved, open_saved
+from spark_fim.result.result import Result, kept_apart
+from spark_fim.result.saving import RESULT
+from spark_fim.result.target import Kind, Target
+from spark_fim.runners.choice import spark_runner
 
-FORMAT_VERSION = 1
-_STAGE = Kind("spark_fim ml stage", "stage.json", frozenset({"metadata", "result"}), "write().overwrite()")
 _METADATA = "metadata/part-00000"  # Where a Pipeline looks for the class of each of its stages.
+_REPORT = f"result/{RESULT.manifest}"
+_STAGE = Kind(
+    "spark_fim ml stage",
+    2,
+    "stage.json",
+    frozenset({"metadata", "result", "state"}),
+    "write().overwrite()",
+    texts=frozenset({_METADATA, _REPORT}),
+)
 
 
 def _session(owner: Any) -> SparkSession:
@@ -32,8 +44,7 @@ class Writer(MLWriter):
     def save(self, path: str) -> None:
         """MLWriter's own overwrite deletes first, whatever is there, and needs the JVM."""
         spark, instance = _session(self), self._instance
-        target = Target.at(spark, str(path), _STAGE)
-        target.check(overwrite=self.shouldOverwrite)
+        target = Target.at(spark_runner(spark), path, _STAGE)
         metadata = {
             "class": f"spark_fim.ml.{type(instance).__name__}",
             "timestamp": round(time.time() * 1000),
@@ -42,13 +53,12 @@ class Writer(MLWriter):
             "paramMap": {param.name: value for param, value in instance._paramMap.items()},
             "defaultParamMap": {param.name: value for param, value in instance._defaultParamMap.items()},
         }
-        if self._result is not None:
-            self._result.check_outside(target)
-        with target.replacing({"format_version": FORMAT_VERSION}) as folder:
-            target.files.make_folder(f"{folder}/metadata")
-            target.files.write(f"{folder}/{_METADATA}", json.dumps(metadata).encode())
+        target.check_outside(self._result.sources if self._result else ())
+        with replacing(target, {}, overwrite=self.shouldOverwrite) as draft:
+            draft.add_text(_METADATA, json.dumps(metadata))
             if self._result is not None:
-                self._result.save(f"{folder}/result")
+                content = self._result.fill(draft, None, None, "parquet", inside="result/")
+                draft.add_text(_REPORT, draft.manifest(RESULT, content, inside="result/"))
 
 
 class Reader(MLReader[Any]):
@@ -57,14 +67,18 @@ class Reader(MLReader[Any]):
         self._class_name, self._build = class_name, build
 
     def load(self, path: str) -> Params:
-        spark = _session(self)
-        target = Target.at(spark, str(path), _STAGE)
-        folder, _ = target.open(FORMAT_VERSION)
-        metadata = json.loads(target.files.read(f"{folder}/{_METADATA}"))
+        return open_saved(Target.at(spark_runner(_session(self)), path, _STAGE), self._read)
+
+    def _read(self, saved: Saved) -> Params:
+        metadata = json.loads(saved.read(_METADATA))
         if metadata["class"] != f"spark_fim.ml.{self._class_name}":
-            raise InputError(f"{target.shown} holds a {metadata['class']}. Load it with that class.")
-        has_result = target.files.exists(f"{folder}/result")
-        instance = self._build(load(spark, f"{folder}/result")) if has_result else self._build()
+            raise InputError(f"{saved.target.shown} holds a {metadata['class']}. Load it with that class.")
+        if self._class_name.endswith("Model"):
+            # A Pipeline that overwrites itself deletes its folder before it asks its stages to save.
+            contents = read_contents(saved.inside("result", RESULT.manifest))
+            instance = self._build(kept_apart(saved.target.runner, contents))
+        else:
+            instance = self._build()
         instance._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(instance, metadata)
         return instance

@@ -1,162 +1,191 @@
-"""Replacing a folder so that, wherever the run stops, a whole result can be loaded.
+"""Replacing a saved folder so that, wherever a run stops and however many write, one whole result can be loaded.
 
-A result is written under a hidden folder beside the target, with its manifest last. Then the old result moves
-there, the new one moves to the target, and the hidden folder goes. The manifest lists every file, so a
-half-moved copy, which an object store can leave, is never taken for a whole one.
+Each write works in a folder of its own inside the target, and all its files bear its name. It commits with one
+small file, and `load` takes the newest commit. Only then does it remove older writes and move its tables into
+place. Since no write touches a newer one's files, none needs a lock, and none that dies leaves one behind.
 """
 
 from __future__ import annotations
 
 import json
-import os
-import time
-import uuid
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from itertools import chain
 from typing import Any
-from urllib.parse import unquote
 
-from pyspark.sql import DataFrame, SparkSession
+from spark_fim.errors import FimError, InputError
+from spark_fim.io.export import EXTENSIONS, WrittenFile, write_table
+from spark_fim.result.target import Kind, Manifest, Target, is_marker, manifest_checksum, write_of
+from spark_fim.runners.table import Table
 
-from spark_fim.engine.filesystem import FileSystem, filesystem_for
-from spark_fim.engine.session import input_files
-from spark_fim.errors import InputError
-
-_DESKTOP_LITTER = frozenset({".DS_Store", "Thumbs.db"})
-
-
-@dataclass(frozen=True)
-class Kind:
-    """A kind of folder that we write, and so may replace."""
-
-    name: str
-    manifest: str
-    entries: frozenset[str]  # Beside the manifest.
-    how_to_overwrite: str
+_DELETE_ATTEMPTS = 20
+_BEING_REPLACED = b"spark_fim is replacing this table. If no run is, save again; fim.load still opens the result.\n"
 
 
-@dataclass(frozen=True)
-class Target:
-    spark: SparkSession
-    files: FileSystem
-    path: str
-    kind: Kind
+class Draft:
+    """One write. Names are those that its files will have in the target."""
 
-    @classmethod
-    def at(cls, spark: SparkSession, path: str, kind: Kind) -> Target:
-        if not path.strip():
-            raise InputError("The path of a result cannot be empty.")
-        files = filesystem_for(spark, path)
-        return cls(spark, files, files.absolute(path).rstrip("/"), kind)
+    def __init__(self, target: Target) -> None:
+        self.target, self.write = target, target.next_write()
+        self.own_folder = f"state/{self.write}"
+        self._outgoing = f"{self.own_folder}/outgoing"
+        self._files: dict[str, WrittenFile] = {}  # Each with its name for now.
+        self._texts: dict[str, str] = {}
+        self._fixed: dict[str, str] = {}  # The texts and the manifest, each with its name for now.
+        self._is_new = not target.files.exists(target.path)
 
-    @property
-    def shown(self) -> str:
-        return self.path.removeprefix("file:")
+    def add_table(self, folder: str, table: Table, format: str) -> None:
+        staging = f"{self._outgoing}/{len(self._files)}-{folder.rpartition('/')[2]}"
+        for number, file in enumerate(write_table(table, self._path(staging), format)):
+            name = f"{folder}/part-{number:05d}-{self.write}.{EXTENSIONS[format]}"
+            self._files[name] = file._replace(name=f"{staging}/{file.name}")
 
-    @property
-    def spare(self) -> str:
-        parent, _, name = self.path.rpartition("/")
-        return f"{parent}/.{name}.spark_fim"
+    def add_file(self, name: str, content: bytes) -> None:
+        self._files[name] = WrittenFile(self._stage(name, content), len(content), zlib.crc32(content))
 
-    def manifest(self, folder: str) -> dict[str, Any] | None:
-        """The folder's manifest, if it is one of ours."""
-        path = f"{folder}/{self.kind.manifest}"
-        if not self.files.exists(path) or self.files.is_folder(path):
-            return None
-        with suppress(ValueError):
-            manifest = json.loads(self.files.read(path))
-            if isinstance(manifest, dict) and manifest.get("format") == self.kind.name:
-                return manifest
-        return None
+    def add_text(self, name: str, text: str) -> None:
+        """A file with a fixed name, which the manifest holds as well."""
+        self._texts[name] = text
 
-    def _data_files(self, folder: str) -> dict[str, int]:
-        """The files that Spark would read, so not markers or checksums, which copying may lose."""
-        own = self.kind.entries
-        sizes = self.files.file_sizes(folder).items()
-        return {n: size for n, size in sizes if n.split("/")[0] in own and not n.split("/")[-1].startswith((".", "_"))}
+    def manifest(self, kind: Kind, content: dict[str, Any], inside: str = "") -> str:
+        """The manifest of the target, or of a folder inside it."""
+        files = {name.removeprefix(inside): file for name, file in self._files.items() if name.startswith(inside)}
+        manifest: Manifest = {"format": kind.name, "format_version": kind.version, **content, "write": self.write}
+        manifest["files"] = {name: file.size for name, file in files.items()}
+        manifest["checksums"] = {name: file.checksum for name, file in files.items()}
+        if not inside:
+            manifest |= {"staged": {name: file.name for name, file in files.items()}, "texts": self._texts}
+        manifest = json.loads(json.dumps(manifest))
+        return json.dumps(manifest | {"checksum": manifest_checksum(manifest)}, indent=2)
 
-    def _whole_manifest(self, folder: str) -> dict[str, Any] | None:
-        manifest = self.manifest(folder)
-        return manifest if manifest and manifest.get("files") == self._data_files(folder) else None
-
-    def _spares(self) -> list[str]:
-        """Newest first."""
-        names = self.files.names(self.spare) if self.files.exists(self.spare) else []
-        return [f"{self.spare}/{name}" for name in sorted(names, reverse=True)]
-
-    def open(self, newest_version: int) -> tuple[str, dict[str, Any]]:
-        """The folder to load and its manifest: the target, or else what an interrupted commit left."""
-        whole = ((folder, self._whole_manifest(folder)) for folder in chain([self.path], self._spares()))
-        folder, manifest = next((each for each in whole if each[1]), (None, self.manifest(self.path)))
-        if manifest is None:
-            problem = f"is not a {self.kind.name}" if self.files.exists(self.path) else "does not exist"
-            raise InputError(f"{self.shown} {problem}.")
-        if (version := manifest["format_version"]) > newest_version:
-            raise InputError(f"{self.shown} has format version {version}. Upgrade spark_fim to read it.")
-        if folder is None:
-            raise InputError(
-                f"{self.shown} is damaged: its files differ from the list in {self.kind.manifest}. Restore it, or "
-                "mine again."
-            )
-        return folder, manifest
-
-    def check_outside(self, inputs: Iterable[DataFrame]) -> None:
-        if not self.files.exists(self.path):
-            return
-        for file in (unquote(file) for frame in inputs for file in input_files(frame)):
-            where = "file:" + os.path.realpath("/" + file[5:].lstrip("/")) if file.startswith("file:") else file
-            if where == self.path or where.startswith(f"{self.path}/"):
-                raise InputError(f"{self.shown} holds the input, so it is never replaced. Give another folder.")
-
-    def check(self, *, overwrite: bool) -> None:
-        """Refuse to touch anything but nothing, an empty folder or, with `overwrite`, a result of ours."""
-        names: set[str] = set()
-        if self.files.exists(self.path):
-            if not self.files.is_folder(self.path):
-                raise InputError(f"{self.shown} is a file. Give a folder for the result.")
-            names = set(self.files.names(self.path)) - _DESKTOP_LITTER
-        own = self.kind.entries | {self.kind.manifest}
-        interrupted = any(self._whole_manifest(folder) for folder in self._spares())
-        if names and not (self.manifest(self.path) or (interrupted and names <= own)):
-            raise InputError(f"{self.shown} is not a {self.kind.name}, so it is never replaced. Give a new folder.")
-        if foreign := sorted(names - own):
-            raise InputError(f"{self.shown} also holds {foreign[0]!r}, which is not ours to remove. Move it first.")
-        if (names or interrupted) and not overwrite:
-            raise InputError(f"{self.shown} already holds a result. Use {self.kind.how_to_overwrite} to replace it.")
-
-    def check_writable(self) -> None:
-        probe = f"{self.spare}/probe-{uuid.uuid4().hex}"
+    def open(self) -> None:
         try:
-            self.files.make_folder(probe)
-            self.files.delete(probe)
-            self._remove_spare_if_empty()
+            self.target.files.make_folder(self._path(self._outgoing))
+            self._stage("begun", b"")  # An object store shows no empty folder.
         except Exception as error:  # Each filesystem has its own errors.
-            parent = self.shown.rpartition("/")[0] or "/"
-            raise InputError(f"Cannot write in {parent}. Check the path and its permissions.") from error
+            raise InputError(f"Cannot write in {self.target.shown}. Check the path and its permissions.") from error
 
-    def _remove_spare_if_empty(self) -> None:
-        if self.files.exists(self.spare) and not self.files.names(self.spare):
-            self.files.delete(self.spare)
+    def commit(self, content: dict[str, Any]) -> None:
+        manifest = self.manifest(self.target.kind, content)
+        self._fixed = {
+            name: self._stage(name, text.encode())
+            for name, text in (self._texts | {self.target.kind.manifest: manifest}).items()
+        }
+        record = self._stage("commit.json", manifest.encode())
+        if self.is_overtaken():
+            raise FimError("A later write has committed.")
+        self.target.files.move(self._path(record), self.target.record(self.write))
 
-    @contextmanager
-    def replacing(self, manifest: dict[str, Any]) -> Iterator[str]:
-        """Give a folder to write in. On a clean exit it gets the manifest and becomes the target."""
-        stamp = f"{self.spare}/{time.time_ns():020d}-{uuid.uuid4().hex[:8]}"
-        draft = f"{stamp}-new"
+    def is_committed(self) -> bool:
+        return self.target.files.exists(self.target.record(self.write))
+
+    def is_overtaken(self) -> bool:
+        return self.target.newest_commit() > self.write
+
+    def publish(self) -> None:
+        """Until it ends, a file that no program can read stands in each table, so that none reads a part of one."""
+        target, files = self.target, self.target.files
+        tables = {(n.rpartition("/")[0], n.rpartition(".")[2]) for n in self._files if "state/" not in n}
+        signs = [f"{folder}/being-replaced-{self.write}.{suffix}" for folder, suffix in tables if suffix != "csv"]
+        for sign in signs:
+            self._move(self._stage(sign, _BEING_REPLACED), sign)
+        for write in target.writes():  # First, so that an older write can move nothing more into place.
+            if write < self.write:
+                files.delete(target.record(write))
+                self._delete_in_use(f"state/{write}")
+        unnamed = {n for n in (target.published() or {}).get("files", ()) if not write_of(n)} - self._fixed.keys()
+        self._remove(n for n in target.file_sizes() if self._is_older(n) or n in unnamed or self._is_left_over(n))
+        for name, file in self._files.items():
+            self._move(file.name, name)
+        self._remove(signs)
+        for name, staged in self._fixed.items():
+            self._move(staged, name)
+        files.delete(self._path(self._outgoing))
+
+    def _delete_in_use(self, folder: str) -> None:
+        """Another writer may be at work in it."""
+        for _ in range(_DELETE_ATTEMPTS - 1):
+            with suppress(OSError):
+                self.target.files.delete(self._path(folder))
+                if not self.target.files.exists(self._path(folder)):
+                    return
+        self.target.files.delete(self._path(folder))
+
+    def _is_older(self, name: str) -> bool:
+        write = write_of(name)
+        return write < self.write if write else is_marker(name)
+
+    def _is_left_over(self, name: str) -> bool:
+        return name in self.target.kind.texts and name not in self._fixed
+
+    def discard(self) -> None:
+        self._delete_in_use(self.own_folder)
+        self._remove(name for name in self.target.file_sizes() if write_of(name) == self.write)
+        if self._is_new:
+            self.target.files.delete_if_empty(self.target.path)
+
+    def _path(self, name: str) -> str:
+        return f"{self.target.path}/{name}"
+
+    def _stage(self, name: str, content: bytes) -> str:
+        staged = f"{self._outgoing}/{name.replace('/', '-')}"
+        self.target.files.write(self._path(staged), content)
+        return staged
+
+    def _move(self, staged: str, name: str) -> None:
         try:
-            self.files.make_folder(draft)
-            yield draft
-            self.check(overwrite=True)  # The target may have changed while Spark was writing.
-            content = {"format": self.kind.name, **manifest, "files": self._data_files(draft)}
-            self.files.write(f"{draft}/{self.kind.manifest}", json.dumps(content, indent=2).encode())
-        except BaseException:
-            with suppress(Exception):
-                self.files.delete(draft)
-                self._remove_spare_if_empty()
+            self.target.files.move(self._path(staged), self._path(name))
+        except OSError:
+            self.target.files.make_folder(self._path(name).rpartition("/")[0])
+            self.target.files.move(self._path(staged), self._path(name))
+
+    def _remove(self, names: Iterable[str]) -> None:
+        folders = set(self.target.kind.folders)  # A killed write may have emptied one.
+        for name in list(names):
+            self.target.files.delete(self._path(name))
+            folders |= {name[:at] for at, letter in enumerate(name) if letter == "/"}
+        for folder in sorted(folders, reverse=True):
+            self.target.files.delete_if_empty(self._path(folder))
+
+
+def check_writable(target: Target) -> None:
+    draft = Draft(target)
+    try:
+        draft.open()
+    except InputError:
+        if not draft.is_overtaken():  # Then another run has just written there, and removed the draft.
             raise
-        if self.files.exists(self.path):
-            self.files.rename(self.path, f"{stamp}-earlier")
-        self.files.rename(draft, self.path)
-        self.files.delete(self.spare)
+    draft.discard()
+
+
+@contextmanager
+def replacing(target: Target, content: dict[str, Any], *, overwrite: bool) -> Iterator[Draft]:
+    """Give a draft to fill. On a clean exit it becomes the target, with `content` in its manifest."""
+    target.check(overwrite=overwrite)
+    draft, has_committed = Draft(target), False
+    try:
+        draft.open()
+        yield draft
+        target.check(overwrite=overwrite)  # The target may have changed while the tables were written.
+        draft.commit(content)
+        has_committed = True
+        draft.publish()
+    except BaseException as error:
+        is_overtaken = False
+        with suppress(Exception):
+            is_overtaken, has_committed = draft.is_overtaken(), has_committed or draft.is_committed()
+            if is_overtaken or not has_committed:  # A commit is never taken back: others may have given way to it.
+                draft.discard()
+        if not isinstance(error, Exception) or not (is_overtaken or has_committed):
+            raise
+        if not has_committed:
+            raise FimError(
+                f"A later run saved to {target.shown} while this one was writing. Its result stands."
+            ) from error
+        if not is_overtaken:
+            raise FimError(
+                f"{target.shown} is saved and loads, but its tables are not yet in place: {error}"
+            ) from error
+    else:
+        if draft.is_overtaken():
+            draft.discard()

@@ -3,70 +3,74 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+import pyarrow as pa
 
-from spark_fim.algorithms.query import as_tuple
-from spark_fim.display import tables
-from spark_fim.engine.columns import Columns
+from spark_fim.display import grids
 from spark_fim.engine.database import Database
-from spark_fim.engine.family import Family, itemsets_frame
+from spark_fim.engine.family import itemsets_table
 from spark_fim.engine.run import Run
-from spark_fim.engine.settings import Settings
-from spark_fim.engine.storage import Storage
-from spark_fim.errors import FimWarning, InputError, LimitError
+from spark_fim.errors import InputError, LimitError, warn
+from spark_fim.kernels.entries import Itemsets, join_itemsets
 from spark_fim.result import saving
-from spark_fim.result.commit import Target
-from spark_fim.result.saving import Contents, SubsetCounts
+from spark_fim.result.commit import Draft, replacing
+from spark_fim.result.loading import read_contents
+from spark_fim.result.opening import open_saved
+from spark_fim.result.saving import RESULT, Contents, SubsetCounts
+from spark_fim.result.target import Target
 from spark_fim.result.views import top_itemsets
 from spark_fim.rules.criteria import DEFAULT_MAX_RULES, Criteria
 from spark_fim.rules.generation import CountTable
+from spark_fim.rules.labels import commonest_names
 from spark_fim.rules.subsets import count_subsets
-from spark_fim.rules.table import rules_frame
+from spark_fim.rules.table import rules_table
+from spark_fim.runners.protocol import Frame, Runner
+from spark_fim.runners.table import Table
+from spark_fim.settings import Settings
 
 
 class Result:
-    """Frequent itemsets, kept packed on the executors until `unpersist`, or the end of a `with` block."""
+    """Frequent itemsets, kept packed until `unpersist`, the end of a `with` block, or nothing refers to them.
+
+    Its tables are Spark DataFrames, or from `spark_fim.local` pandas ones.
+    """
 
     def __init__(
-        self, run: Run, contents: Contents, *, baskets: Database | None = None, sources: Sequence[DataFrame] = ()
+        self, run: Run, contents: Contents, *, baskets: Database | None = None, sources: Sequence[Table] = ()
     ) -> None:
         self.report = contents.report
-        self._run, self._contents, self._baskets, self._sources = run, contents, baskets, sources
-
-    @property
-    def _family(self) -> Family:
-        return self._contents.family
-
-    @property
-    def _columns(self) -> Columns:
-        return self._contents.columns
+        self.runner, self.contents, self.sources = run.runner, contents, sources
+        self._run, self._baskets = run, baskets
 
     @cached_property
-    def itemsets(self) -> DataFrame:
-        """DataFrame[group columns, items, freq, support]."""
-        if self._contents.itemsets is not None:
-            return self._contents.itemsets
-        return itemsets_frame(self._family.itemsets, self._family.vocabulary, self._columns)
+    def itemsets(self) -> Frame:
+        """The table [group columns, items, freq, support]."""
+        return self.runner.table_out(self.contents.itemsets)
 
     @property
     def group_by(self) -> list[str]:
         """The group columns."""
-        return self._columns.group_names
+        return self.contents.columns.group_names
 
-    @property
-    def saved_rules(self) -> DataFrame | None:
+    @cached_property
+    def saved_rules(self) -> Frame | None:
         """The rules that were saved with a loaded result."""
-        return self._contents.rules
+        return self.contents.rules and self.runner.table_out(self.contents.rules)
 
-    @property
-    def names(self) -> DataFrame | None:
-        """DataFrame[item, name] that was saved with a loaded result, for `label`."""
-        return self._contents.names
+    @cached_property
+    def names(self) -> Frame | None:
+        """The table [item, name] that was saved with a loaded result, for `label`."""
+        return self.contents.names and self.runner.table_out(self.contents.names)
+
+    def names_or(self, names: Any) -> pa.Table | None:
+        """The names that were given, or else the saved ones."""
+        if names is None:
+            return self.contents.names and self.contents.names.collect()
+        return commonest_names(self.runner, names)
 
     def rules(
         self,
@@ -81,8 +85,8 @@ class Result:
         drop_redundant: bool = False,
         max_p_value: float | None = None,
         max_rules: int = DEFAULT_MAX_RULES,
-    ) -> DataFrame:
-        """DataFrame[group columns, antecedent, consequent, confidence, lift, support, freq, interest, measures].
+    ) -> Frame:
+        """The table [group columns, antecedent, consequent, confidence, lift, support, freq, interest, measures].
 
         Args:
             min_confidence: The least share of the antecedent's baskets that also hold the consequent.
@@ -93,33 +97,19 @@ class Result:
             consequent_in: Consequents use only these items.
             measures: Further columns, by name, or "all".
             drop_redundant: Leave out a rule if a kept rule with a smaller antecedent is as confident.
-            max_p_value: The family-wise error rate for Fisher's test, with Bonferroni's correction.
+            max_p_value: The family-wise error rate for Fisher's test, over all the rules that could be found.
             max_rules: More rules than this are an error.
         """
-        criteria = Criteria(
-            min_confidence,
-            min_lift,
-            min_interest,
-            max_consequent,
-            None if antecedent_in is None else as_tuple(antecedent_in),
-            None if consequent_in is None else as_tuple(consequent_in),
-            as_tuple(measures),
-            drop_redundant,
-            max_p_value,
-            max_rules,
-        )
-        table = self._subset_counts(criteria.longest_consequent(self._family.longest))
-        storage = Storage(self._run.settings.checkpoint_dir)
-        try:
-            rules = rules_frame(self._run, storage, self._family, table, self._columns, criteria)
-        except BaseException:
-            storage.free()
-            raise
-        self._run.results.adopt(storage)
-        return rules
+        options = {name: value for name, value in locals().items() if name != "self"}
+        return self.runner.table_out(self.find_rules(Criteria.of(**options)))
+
+    def find_rules(self, criteria: Criteria) -> Table:
+        family = self.contents.family
+        counts = self._subset_counts(criteria.longest_consequent(family.longest))
+        return rules_table(self._run, family, counts, self.contents.columns, criteria)
 
     def _subset_counts(self, max_consequent: int) -> CountTable | None:
-        contents = self._contents
+        contents = self.contents
         if contents.lists_all_subsets:
             return None
         saved_depth = contents.subsets.max_consequent if contents.subsets else 0
@@ -130,17 +120,19 @@ class Result:
                     f"This result omits subsets of its itemsets, and was saved with {reach}. Mine again, and ask "
                     f"for rules with max_consequent={max_consequent} before saving."
                 )
-            contents.subsets = SubsetCounts(count_subsets(self._baskets, self._family, max_consequent), max_consequent)
+            contents.subsets = SubsetCounts(
+                count_subsets(self._baskets, contents.family, max_consequent), max_consequent
+            )
         return contents.subsets.table  # type: ignore[union-attr]
 
     def save(
         self,
         path: str | os.PathLike[str],
-        rules: DataFrame | None = None,
+        rules: Any = None,
         *,
         overwrite: bool = False,
         format: str = "parquet",
-        names: DataFrame | None = None,
+        names: Any = None,
         subset_counts: bool = True,
     ) -> None:
         """Write a folder that `load` reads. If this fails or is killed, an earlier result there stays whole.
@@ -152,21 +144,27 @@ class Result:
             names: Codes and their names, as for `label`.
             subset_counts: If the result omits subsets, count and save those that rules will need after `load`.
         """
-        target = saving.check_target(self._run.spark, path, overwrite=overwrite, format=format, inputs=self._sources)
+        target = saving.check_target(self.runner, path, overwrite=overwrite, format=format, inputs=self.sources)
+        content: dict[str, Any] = {}
+        with replacing(target, content, overwrite=overwrite) as draft:
+            content |= self.fill(draft, rules, names, format, subset_counts=subset_counts)
+
+    def fill(
+        self, draft: Draft, rules: Any, names: Any, format: str, *, subset_counts: bool = True, inside: str = ""
+    ) -> dict[str, Any]:
         if subset_counts and self._baskets is not None:
             try:
                 self._subset_counts(1)
             except LimitError as error:
-                warnings.warn(f"Saving without the counts for later rules. {error}", FimWarning, stacklevel=2)
-        saving.save(target, self._contents, self.itemsets, rules, self.names if names is None else names, format)
-
-    def check_outside(self, target: Target) -> None:
-        """Refuse a target that holds this result's input."""
-        target.check_outside(self._sources)
+                warn(f"Saving without the counts for later rules. {error}")
+        table = None if rules is None else self.runner.table_in(rules)
+        return saving.fill(draft, self.contents, table, self.names_or(names), format, inside)
 
     def unpersist(self) -> None:
-        """Free what the executors hold. A later action would mine again."""
+        """Free what is kept. A later action mines again, or with a `checkpoint_dir` fails."""
         self._run.free()
+        if self._run.settings.checkpoint_dir:  # A frame that has run keeps its plan, and would not look for the files.
+            vars(self).pop("itemsets", None)
 
     def __enter__(self) -> Result:
         return self
@@ -178,12 +176,28 @@ class Result:
         return f"<spark_fim.Result: {self.report.headline()}>"
 
     def _repr_html_(self) -> str:
-        top = top_itemsets(self.itemsets, self.names, limit=10)
-        return tables.as_html(self.report.headline(), [top], self.report.notes)
+        top = top_itemsets(self.contents.itemsets, self.names_or(None), limit=10)
+        return grids.as_html(self.report.headline(), [top], self.report.notes)
 
 
-def load(spark: SparkSession, path: str | os.PathLike[str], *, settings: Settings | None = None) -> Result:
-    """Open a saved result. Its tables are read from `path` when they are used."""
-    contents = saving.load(spark, path)
-    run = Run(spark, settings or Settings(), report=contents.report)
-    return Result(run, contents, sources=[contents.itemsets])  # type: ignore[list-item]
+def load(runner: Runner, path: str | os.PathLike[str], *, settings: Settings | None = None) -> Result:
+    """Open a saved result, and check its files. Its tables are read from `path` when they are used."""
+    contents = open_saved(Target.at(runner, path, RESULT), read_contents)
+    return Result(Run(runner, settings or Settings(), report=contents.report), contents, sources=[contents.itemsets])
+
+
+def kept_apart(runner: Runner, contents: Contents) -> Result:
+    """A loaded result with its itemsets read now and kept packed, so that it outlives its files."""
+    run = Run(runner, Settings(), report=contents.report)
+    stored = run.results.keep(contents.family.itemsets.map(_packed), 2)
+    family = replace(contents.family, itemsets=stored.field(1).map(_unpacked))
+    itemsets = itemsets_table(family.itemsets, family.vocabulary, contents.columns, contents.report.itemsets)
+    return Result(run, replace(contents, family=family, itemsets=itemsets))
+
+
+def _packed(itemsets: Itemsets) -> tuple[None, Itemsets]:
+    return None, itemsets.narrow()
+
+
+def _unpacked(itemsets: Itemsets) -> Itemsets:
+    return join_itemsets([itemsets])

@@ -1,41 +1,37 @@
-"""The saved format. docs/saved-format.md describes it."""
+"""A result's saved form. docs/saved-format.md describes it."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import StructType
 
-from spark_fim.engine.batches import gather_batches
-from spark_fim.engine.columns import Columns
-from spark_fim.engine.family import Family, itemsets_frame
-from spark_fim.engine.keys import encode, row_keys, value_keys
-from spark_fim.engine.report import Report
-from spark_fim.engine.stage import Stage
-from spark_fim.engine.vocabulary import Codebook, Vocabulary, encode_table
-from spark_fim.errors import InputError, check_choice
-from spark_fim.io.export import FORMATS, escape_glob, write_table
-from spark_fim.kernels.entries import Itemsets
-from spark_fim.result.commit import Kind, Target
+from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.types import to_spark
+from spark_fim.engine.family import Family, itemsets_table
+from spark_fim.errors import check_choice
+from spark_fim.io.export import FORMATS
+from spark_fim.report import Report
+from spark_fim.result.commit import Draft
+from spark_fim.result.target import Kind, Target
 from spark_fim.rules.generation import CountTable
-from spark_fim.rules.labels import commonest_names, with_names
+from spark_fim.rules.labels import with_names
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.table import Table
 from spark_fim.version import __version__
 
-FORMAT_VERSION = 1
 RESULT = Kind(
     "spark_fim result",
+    2,
     "report.json",
     frozenset({"itemsets", "rules", "names", "state"}),
     "overwrite=True (--overwrite)",
 )
-_BATCH_ITEMS = 1 << 21
 
 
 class SubsetCounts(NamedTuple):
@@ -49,78 +45,62 @@ class Contents:
     columns: Columns
     report: Report
     lists_all_subsets: bool
+    itemsets: Table
     subsets: SubsetCounts | None = None
     # Only a loaded result has these.
-    itemsets: DataFrame | None = None
-    rules: DataFrame | None = None
-    names: DataFrame | None = None
+    rules: Table | None = None
+    names: Table | None = None
 
 
 def check_target(
-    spark: SparkSession, path: str | os.PathLike[str], *, overwrite: bool, format: str, inputs: Sequence[DataFrame]
+    runner: Runner, path: str | os.PathLike[str], *, overwrite: bool, format: str, inputs: Sequence[Table]
 ) -> Target:
-    """Everything that can be known to stop a save, so that a job can ask before it mines."""
+    """Refuse what must not be replaced. A job asks before it mines."""
     check_choice("format", format, FORMATS)
-    target = Target.at(spark, os.fspath(path), RESULT)
+    target = Target.at(runner, path, RESULT)
     target.check_outside(inputs)
     target.check(overwrite=overwrite)
-    target.check_writable()
     return target
 
 
-def save(
-    target: Target,
-    contents: Contents,
-    itemsets: DataFrame,
-    rules: DataFrame | None,
-    names: DataFrame | None,
-    format: str,
-) -> None:
+def fill(
+    draft: Draft, contents: Contents, rules: Table | None, names: pa.Table | None, format: str, inside: str = ""
+) -> dict[str, Any]:
+    """Write a result's files, in a folder of the draft or at its top. Returns what its manifest must say."""
     family, subsets = contents.family, contents.subsets
-    tables = {"itemsets": itemsets} | ({} if rules is None else {"rules": rules})
-    state = {}
+    public = {"itemsets": contents.itemsets} | ({} if rules is None else {"rules": rules})
+    private = {}
     if names is not None:
-        tables["names"] = names = commonest_names(names)
+        public["names"] = Table.of_arrow(draft.target.runner, names)
     if subsets is not None:
-        state["subsets"] = itemsets_frame(subsets.table.itemsets, family.vocabulary, contents.columns)
+        private["subsets"] = itemsets_table(subsets.table.itemsets, family.vocabulary, contents.columns, None)
     if format != "parquet":  # Text loses types, so `load` reads Parquet copies.
-        state |= tables
-    folders = {name: name for name in tables} | {name: f"state/{name}" for name in state}
-    manifest = {
-        "format_version": FORMAT_VERSION,
+        private |= public
+    folders = {name: name for name in public} | {name: f"{draft.own_folder}/{name}" for name in private}
+    tables = {name: {"folder": folders[name], "schema": to_spark(t.schema)} for name, t in (public | private).items()}
+
+    for name, table in public.items():
+        is_for_people = format != "parquet" and name != "names"
+        draft.add_table(inside + name, with_names(table, names) if is_for_people else table, format)
+    for name, table in private.items():
+        draft.add_table(inside + folders[name], table, "parquet")
+    for name, small_table in _vocabulary_tables(family).items():
+        pq.write_table(small_table, buffer := pa.BufferOutputStream())
+        draft.add_file(f"{inside}{draft.own_folder}/{name}.parquet", buffer.getvalue().to_pybytes())
+    return {
         "written_by": __version__,
         **contents.report.to_dict(),
         "saved": {
             "table_format": format,
-            "tables": {n: {"folder": folders[n], "schema": t.schema.jsonValue()} for n, t in (tables | state).items()},
+            "tables": tables,
+            "state": draft.own_folder,
             "group_by": contents.columns.group_names,
             "longest_itemset": family.longest,
+            "lengths_asked": family.lengths_asked,
             "lists_all_subsets": contents.lists_all_subsets,
             "subset_counts": subsets and {"max_consequent": subsets.max_consequent, "items": subsets.table.items},
         },
     }
-    with target.replacing(manifest) as folder:
-        for name, table in tables.items():
-            readable = format != "parquet" and names is not None and name != "names"
-            write_table(with_names(table, names) if readable else table, f"{folder}/{name}", format)
-        target.files.make_folder(f"{folder}/state")
-        for name, table in state.items():
-            write_table(table, f"{folder}/state/{name}", "parquet")
-        _check_written(target, f"{folder}/{folders['itemsets']}", itemsets.schema, contents.report.itemsets)
-        for name, small_table in _vocabulary_tables(family).items():
-            buffer = pa.BufferOutputStream()
-            pq.write_table(small_table, buffer)
-            target.files.write(f"{folder}/state/{name}.parquet", buffer.getvalue().to_pybytes())
-
-
-def _check_written(target: Target, folder: str, schema: StructType, expected: int) -> None:
-    """On a cluster, Spark writes a local path on each machine's own disk and reports success."""
-    is_there = target.files.exists(folder)
-    if not is_there or target.spark.read.schema(schema).parquet(escape_glob(folder)).count() != expected:
-        raise InputError(
-            f"Not every itemset arrived in {target.shown}, so nothing was saved or replaced. The path must be "
-            "the same storage for the executors and for this process, such as HDFS, S3 or a shared mount."
-        )
 
 
 def _vocabulary_tables(family: Family) -> dict[str, pa.Table]:
@@ -129,46 +109,3 @@ def _vocabulary_tables(family: Family) -> dict[str, pa.Table]:
     figures = {"baskets": vocabulary.group_sizes, "min_count": family.min_counts, "itemsets": family.group_totals}
     items = {"group": vocabulary.groups.astype(np.int64), "item": vocabulary.values, "freq": vocabulary.counts}
     return {"groups": pa.table(keys | {n: f.astype(np.int64) for n, f in figures.items()}), "items": pa.table(items)}
-
-
-def load(spark: SparkSession, path: str | os.PathLike[str]) -> Contents:
-    target = Target.at(spark, os.fspath(path), RESULT)
-    folder, manifest = target.open(FORMAT_VERSION)
-    saved = manifest["saved"]
-    tables = {
-        name: spark.read.schema(StructType.fromJson(table["schema"])).parquet(
-            escape_glob(f"{folder}/{table['folder']}")
-        )
-        for name, table in saved["tables"].items()
-    }
-    columns = Columns.of(tables["itemsets"], "items", saved["group_by"])
-    groups, items = (
-        pq.ParquetFile(pa.BufferReader(target.files.read(f"{folder}/state/{name}.parquet"))).read()
-        for name in ("groups", "items")
-    )
-    vocabulary = _vocabulary(groups, items, len(columns.groups))
-
-    def packed(name: str) -> Stage:
-        return Stage(tables[name]).then(_encode, vocabulary.codebook, columns.group_names)
-
-    totals = groups["itemsets"].to_numpy().astype(np.float64)
-    family = Family(packed("itemsets"), vocabulary, groups["min_count"].to_numpy(), totals, saved["longest_itemset"])
-    counted = saved["subset_counts"]
-    subsets = counted and SubsetCounts(CountTable(packed("subsets"), counted["items"]), counted["max_consequent"])
-    own_keys = ("format", "format_version", "written_by", "saved", "files")
-    report = Report.from_dict({name: value for name, value in manifest.items() if name not in own_keys})
-    loaded = (tables.get(name) for name in ("itemsets", "rules", "names"))
-    return Contents(family, columns, report, saved["lists_all_subsets"], subsets, *loaded)
-
-
-def _vocabulary(groups: pa.Table, items: pa.Table, key_count: int) -> Vocabulary:
-    keys = tuple(column.combine_chunks() for column in groups.columns[:key_count])
-    codes, values = encode(items["item"])
-    codebook = Codebook(row_keys(keys, len(groups)), value_keys(values), items["group"].to_numpy(), codes)
-    return Vocabulary(codebook, items["freq"].to_numpy(), values, keys, groups["baskets"].to_numpy())
-
-
-def _encode(codebook: Codebook, group_by: list[str], batches: Iterator[pa.RecordBatch]) -> Iterator[Itemsets]:
-    for table in gather_batches(batches, _BATCH_ITEMS, "items"):
-        sets = encode_table(table, "items", group_by).recoded(codebook)
-        yield Itemsets(sets, table["freq"].to_numpy().copy())

@@ -1,27 +1,39 @@
-"""The top rows of a result's DataFrames, as plain tables for display."""
+"""The top rows of a result's tables, for display."""
 
 from __future__ import annotations
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F  # noqa: N812
+import pyarrow as pa
 
-from spark_fim.display.tables import Table
-from spark_fim.rules.labels import label
+from spark_fim.display.grids import Grid
+from spark_fim.encoding.batches import list_lengths
+from spark_fim.rules.labels import label_rows
+from spark_fim.runners.summaries import top_rows
+from spark_fim.runners.table import Table
+
+BY_COUNT = [("freq", "descending"), ("items", "ascending")]
+_BY_LIFT = [
+    *((name, "descending") for name in ("lift", "confidence", "freq")),
+    *((name, "ascending") for name in ("antecedent", "consequent")),
+]
 
 
-def first_rows(title: str, frame: DataFrame, names: DataFrame | None, limit: int) -> Table:
-    top = frame.limit(limit)
-    rows = (top if names is None else label(top, names)).collect()
-    return Table(title, frame.columns, [tuple(row.asDict(recursive=True).values()) for row in rows])
+def as_grid(title: str, rows: pa.Table, names: pa.Table | None) -> Grid:
+    columns = (column.to_pylist() for column in label_rows(rows, names).columns)
+    return Grid(title, rows.column_names, list(zip(*columns, strict=True)))
 
 
-def top_itemsets(itemsets: DataFrame, names: DataFrame | None, limit: int) -> Table:
+def top_itemsets(itemsets: Table, names: pa.Table | None, limit: int) -> Grid:
     """Itemsets of two or more items, since single items say little. Failing those, single items."""
-    ranked = itemsets.orderBy(F.desc("freq"), "items")
-    table = first_rows("Top itemsets of two or more items", ranked.where("size(items) > 1"), names, limit)
-    return table if table.rows else first_rows("Top items", ranked, names, limit)
+    longer = top_rows(itemsets.derive(itemsets.batches().map(_without_singles), itemsets.schema), BY_COUNT, limit)
+    if len(longer):
+        return as_grid("Top itemsets of two or more items", longer, names)
+    return as_grid("Top items", top_rows(itemsets, BY_COUNT, limit), names)
 
 
-def top_rules(rules: DataFrame, names: DataFrame | None, limit: int) -> Table:
-    ranked = rules.orderBy(F.desc("lift"), F.desc("confidence"), F.desc("freq"), "antecedent", "consequent")
-    return first_rows("Top rules by lift", ranked, names, limit)
+def _without_singles(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.filter(list_lengths(batch.column("items")) > 1)
+
+
+def top_rules(rules: Table, names: pa.Table | None, limit: int) -> Grid:
+    order = [(name, direction) for name, direction in _BY_LIFT if name in rules.columns]
+    return as_grid("Top rules by lift", top_rows(rules, order, limit), names)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from spark_fim.engine.vocabulary import Vocabulary
-from spark_fim.errors import FimWarning, check_between, check_choice, check_whole
+from spark_fim.algorithms.query import as_tuple
+from spark_fim.encoding.vocabulary import Vocabulary
+from spark_fim.errors import check_between, check_choice, check_whole, warn
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.rules import Sides
 from spark_fim.rules.measures import MEASURES, STANDARD_COLUMNS
+from spark_fim.settings import use_python_numbers
 
 DEFAULT_MAX_RULES = 500_000_000
 
@@ -31,6 +32,7 @@ class Criteria:
     max_rules: int = DEFAULT_MAX_RULES
 
     def __post_init__(self) -> None:
+        use_python_numbers(self)
         check_between("min_confidence", self.min_confidence, 0, 1)
         check_between("min_lift", self.min_lift, 0, optional=True)
         check_between("min_interest", self.min_interest, 0, 1, optional=True)
@@ -44,6 +46,14 @@ class Criteria:
     def columns(self) -> list[str]:
         extra = [*MEASURES] if "all" in self.measures else [*self.measures]
         return list(dict.fromkeys([*STANDARD_COLUMNS, *extra, *["p_value"] * (self.max_p_value is not None)]))
+
+    @classmethod
+    def of(cls, min_confidence: float, **options: Any) -> Criteria:
+        """From keywords as users give them, where one name may stand for a list of it."""
+        for name in ("antecedent_in", "consequent_in", "measures"):
+            if options.get(name) is not None or name == "measures":
+                options[name] = as_tuple(options.get(name))
+        return cls(min_confidence, **options)
 
     def longest_consequent(self, longest_itemset: int) -> int:
         return max(min(int(self.max_consequent or longest_itemset), longest_itemset - 1), 1)
@@ -59,5 +69,5 @@ def _allowed(vocabulary: Vocabulary, names: tuple[Any, ...] | None) -> Array:
     allowed, matched = vocabulary.matches(names)
     for name in names:
         if name not in matched:
-            warnings.warn(f"{name!r} is not a frequent item, so no rule has it.", FimWarning, stacklevel=5)
+            warn(f"{name!r} is not a frequent item, so no rule has it.")
     return allowed

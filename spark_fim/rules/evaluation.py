@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
-from pyspark.sql import DataFrame, Window
-from pyspark.sql import functions as F  # noqa: N812
+import numpy as np
+import pyarrow as pa
 
-from spark_fim.engine.columns import Columns, quote
+from spark_fim.encoding.batches import gather_batches, list_array
+from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.vocabulary import encode_table, to_lists
 from spark_fim.errors import InputError, check_whole
-from spark_fim.rules.recommendation import recommend, rule_groups
+from spark_fim.kernels.jit import Array
+from spark_fim.kernels.packing import hash_sets
+from spark_fim.kernels.sets import from_lengths, keep_items, take_rows
+from spark_fim.rules.matcher import Matcher, build_matcher, rules_schema
+from spark_fim.rules.recommendation import open_both, unmatched_groups
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.stream import Stream
+from spark_fim.runners.summaries import COUNT, count_rows, first_in_each
+from spark_fim.runners.table import Table
+
+_BATCH_ITEMS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -36,9 +49,18 @@ class Evaluation:
         )
 
 
+class _Trials(NamedTuple):
+    """Baskets that each have one item hidden."""
+
+    groups: list[pa.Array]
+    visible: pa.Array
+    hidden: pa.Array  # Lists of that one item.
+
+
 def evaluate(
-    rules: DataFrame,
-    held_out: DataFrame,
+    runner: Runner,
+    rules: Any,
+    held_out: Any,
     top_n: int = 5,
     *,
     rank_by: str = "confidence",
@@ -46,48 +68,80 @@ def evaluate(
     items_col: str = "items",
     group_by: str | Sequence[str] | None = None,
     seed: int = 0,
+    **reading: Any,
 ) -> Evaluation:
     """Hide an item of each basket, and see whether the rest leads the rules, or the bestsellers, to it."""
     check_whole("top_n", top_n)
     check_whole("seed", seed, 0)
-    columns = Columns.of(held_out, items_col, rule_groups(rules, held_out, group_by))
-    groups = columns.group_names
-    trials = _hide_one(held_out, columns, seed)
-    baskets, longest = trials.selectExpr("count(*)", "max(size(items))").first() or (0, 0)
+    table, columns, by_rules = open_both(runner, rules, held_out, rank_by, min_lift, items_col, group_by, reading)
+    if message := unmatched_groups(table, columns, by_rules):
+        raise InputError(message)
+    trials = table.batches(columns.names).merge_tasks().then(_hide_one, columns, int(seed))
+    longest = max(trials.map(_longest).collect(), default=0)
+    by_sales = _bestsellers(trials, columns, int(top_n) + longest)
+    baskets, *scores = sum(
+        trials.map(_score, (by_rules, by_sales), int(top_n)).collect(), np.zeros(5, np.int64)
+    ).tolist()
     if baskets == 0:
         raise InputError("No held-out basket has two or more items, so there is none to hide an item from.")
-    by_rules = recommend(rules, trials, top_n, rank_by=rank_by, min_lift=min_lift, group_by=groups)
-    by_sales = recommend(_bestsellers(trials, groups, top_n + longest), trials, top_n, group_by=groups)
-    return Evaluation(baskets, top_n, *_score(by_rules), *_score(by_sales))
+    return Evaluation(baskets, int(top_n), *(score / baskets for score in scores))
 
 
-def _hide_one(baskets: DataFrame, columns: Columns, seed: int) -> DataFrame:
+def _hide_one(columns: Columns, seed: int, batches: Iterator[pa.RecordBatch]) -> Iterator[_Trials]:
     """The choice hangs on a basket's content, so it is the same however the rows are partitioned."""
-    groups = [quote(name) for name in columns.group_names]
-    as_set = f"array_sort(array_distinct(filter({quote(columns.items.name)}, item -> item IS NOT NULL)))"
-    return (
-        baskets.selectExpr(*groups, f"{as_set} AS items")
-        .where("size(items) > 1")
-        .selectExpr("*", f"items[CAST(pmod(xxhash64(items, {int(seed)}), size(items)) AS INT)] AS _hidden")
-        .selectExpr(*groups, "array_remove(items, _hidden) AS items", "_hidden")
-    )
+    for table in gather_batches(batches, _BATCH_ITEMS, columns.items.name):
+        encoded = encode_table(table, columns.items.name, columns.group_names)
+        if (is_tried := encoded.baskets.lengths > 1).any():
+            vocabulary = encoded.vocabulary.by_value()
+            baskets = take_rows(encoded.recoded(vocabulary.codebook), is_tried)
+            places = baskets.offsets[:-1] + (_draws(encoded.hashes[is_tried], seed) >> 1).astype(int) % baskets.lengths
+            is_visible = np.ones(len(baskets.items), np.bool_)
+            is_visible[places] = False
+            sides = (to_lists(keep_items(baskets, kept), vocabulary.values) for kept in (is_visible, ~is_visible))
+            yield _Trials(vocabulary.group_columns(vocabulary.groups_of(baskets)), *sides)
 
 
-def _bestsellers(trials: DataFrame, group_by: list[str], enough: int) -> DataFrame:
+def _draws(hashes: Array, seed: int) -> Array:
+    words = np.column_stack([hashes, np.full(len(hashes), seed % 2**64, np.uint64)]).view(np.uint32)
+    return hash_sets(from_lengths(np.full(len(hashes), 4), words.ravel()))
+
+
+def _longest(trials: _Trials) -> int:
+    return int(np.diff(trials.visible.offsets).max())
+
+
+def _bestsellers(trials: Stream[_Trials], columns: Columns, enough: int) -> Matcher:
     """Rules with empty antecedents, from the visible items only, so that no hidden item leaks."""
-    groups = [quote(name) for name in group_by]
-    sales = (
-        trials.selectExpr(*groups, "explode(items) AS _item").groupBy(*groups, "_item").agg(F.expr("count(*) AS freq"))
+    schema = rules_schema([field.type for field in columns.groups], columns.item_type)
+    groups = schema.names[: len(columns.groups)]
+    sold = pa.schema([*(schema.field(name) for name in groups), ("item", columns.item_type)])
+    counted = count_rows(Table.of_stream(trials.map(_sales, sold.names), sold), together_by=len(sold))
+    none = sold.append(pa.field(COUNT, pa.int64())).empty_table()
+    best = _best_selling(
+        groups, enough, pa.concat_tables([none, *counted.map(_best_selling, groups, enough).collect()])
     )
-    order = F.desc("freq"), "_item"
-    if groups:
-        sales = sales.withColumn("_place", F.row_number().over(Window.partitionBy(*groups).orderBy(*order)))
-    top = sales.where(F.col("_place") <= enough) if groups else sales.orderBy(*order).limit(enough)
-    sides = "slice(array(_item), 1, 0) AS antecedent", "array(_item) AS consequent"
-    return top.selectExpr(*groups, *sides, "freq AS confidence", "1 AS lift", "freq")
+    items, counts, places = best["item"].combine_chunks(), best[COUNT], np.arange(len(best) + 1)
+    sides = list_array(places * 0, items[:0]), list_array(places, items)
+    return build_matcher(pa.table([*best.columns[: len(groups)], *sides, *[counts] * 4], schema.names).cast(schema))
 
 
-def _score(recommended: DataFrame) -> tuple[float, float]:
-    hit, covered = "array_contains(recommendations.item, _hidden)", "size(recommendations) > 0"
-    (row,) = recommended.selectExpr(*(f"avg(CAST({flag} AS INT))" for flag in (hit, covered))).collect()
-    return row[0], row[1]
+def _sales(names: list[str], trials: _Trials) -> pa.RecordBatch:
+    rows = trials.visible.value_parent_indices()
+    return pa.RecordBatch.from_arrays([*(group.take(rows) for group in trials.groups), trials.visible.values], names)
+
+
+def _best_selling(groups: list[str], enough: int, counted: pa.Table) -> pa.Table:
+    return first_in_each(counted, groups, [(COUNT, "descending"), ("item", "ascending")], enough)
+
+
+def _score(matchers: Sequence[Matcher], top_n: int, trials: _Trials) -> Array:
+    """The number of baskets, then each matcher's hits and baskets covered."""
+    scores = [len(trials.visible)]
+    for matcher in matchers:
+        offers = matcher.offers_for(trials.visible, trials.groups, top_n)
+        hidden = matcher.codes_of(trials.hidden, trials.groups)
+        wanted = np.full(offers.rows, -1)
+        wanted[hidden.lengths > 0] = hidden.items
+        hits = matcher.rule_index.item_of[offers.items] == np.repeat(wanted, offers.lengths)
+        scores += [int(hits.sum()), int(np.count_nonzero(offers.lengths))]
+    return np.array(scores)

@@ -1,4 +1,4 @@
-"""Generating rules on the executors.
+"""Generating rules in the tasks.
 
 A batch of candidate rules takes two look-ups: its antecedents' counts, which prune it by confidence, and then
 its consequents'. If the table of counts fits a task, each task has a copy. Otherwise it is sharded by hash,
@@ -12,21 +12,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from spark_fim.engine.family import Family
 from spark_fim.engine.run import Run
-from spark_fim.engine.stage import Stage
 from spark_fim.errors import InputError
-from spark_fim.kernels.baskets import Baskets, sum_rows
 from spark_fim.kernels.entries import Itemsets, join_itemsets
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.packing import hash_sets, rows_by_hash
 from spark_fim.kernels.row_index import index_rows
 from spark_fim.kernels.rules import Rules, Sides, join_rules, split_further, unsplit
+from spark_fim.kernels.sets import Sets, sum_rows
+from spark_fim.runners.stream import Inbox, Stream
 
 _BATCH_ITEMS = 1 << 21
 _MAX_COPIES = 32
@@ -47,7 +46,7 @@ class Batch(NamedTuple):
 class CountTable(NamedTuple):
     """The counts of every side that a rule can have."""
 
-    itemsets: Stage
+    itemsets: Stream[Itemsets]
     items: float  # An upper bound on its size.
 
 
@@ -56,7 +55,7 @@ class _Lookup:
         self.itemsets = join_itemsets(parts)
         self._index = index_rows(self.itemsets.sets)[0]
 
-    def counts_of(self, sets: Baskets) -> Array:
+    def counts_of(self, sets: Sets) -> Array:
         rows = self._index.find(sets)
         if (rows < 0).any():
             raise InputError("The result lacks the count of a subset of one of its itemsets. Mine again.")
@@ -94,21 +93,21 @@ class _Generator:
             yield from [batch] if batch.needs is Needs.NOTHING else self.finish(table, self.advance(table, batch))
 
 
-def generate(run: Run, family: Family, table: CountTable | None, sides: Sides, min_confidence: float) -> Stage:
-    """A stage of finished batches. With no table, the family lists all its own subsets."""
+def generate(run: Run, family: Family, table: CountTable | None, sides: Sides, min_confidence: float) -> Stream[Batch]:
+    """The finished batches. With no table, the family lists all its own subsets."""
     generator, budget = _Generator(sides, min_confidence), max(run.settings.task_items // 4, 1)
     family_items = family.total * family.longest
     if family_items > budget:  # That bound is loose, and sharding costs more than a job to measure.
         family_items = sum(length * sets for length, sets in family.count_lengths().items())
     table_items = table.items if table else family_items
     if max(family_items, table_items) <= budget:
-        tasks = min(run.workers, _MAX_COPIES, math.ceil(family_items / 10_000) or 1)
+        tasks = min(run.slots, _MAX_COPIES, math.ceil(family_items / 10_000) or 1)
         if table is None:
             return family.itemsets.then(_copy, tasks).shuffle(tasks).then(_generate_own_share, generator, tasks)
         copies = table.itemsets.then(_copy, tasks)
-        return family.itemsets.then(_deal, tasks).shuffle(tasks, after=copies).then(_generate_dealt, generator)
+        return family.itemsets.then(_shard, tasks).shuffle(tasks, after=copies).then(_generate_dealt, generator)
 
-    tasks = max(run.workers, math.ceil(table_items / budget))
+    tasks = max(run.slots, math.ceil(table_items / budget))
     shards = (table.itemsets if table else family.itemsets).then(_shard, tasks)
     flow = family.itemsets.then(_first_candidates, generator)
     for _ in range(sides.max_consequent + 1):
@@ -116,49 +115,30 @@ def generate(run: Run, family: Family, table: CountTable | None, sides: Sides, m
     return flow.then(_gathered)
 
 
-class _TablePart(NamedTuple):
-    task: int
-    itemsets: Itemsets
-
-
-def _copy(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, _TablePart]]:
+def _copy(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, Itemsets]]:
     for itemsets in map(Itemsets.narrow, stream):
-        yield from ((task, _TablePart(task, itemsets)) for task in range(tasks))
+        yield from ((task, itemsets) for task in range(tasks))
 
 
-def _shard(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, _TablePart]]:
+def _shard(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, Itemsets]]:
     for itemsets in stream:
         for task, rows in rows_by_hash(hash_sets(itemsets.sets), tasks):
-            yield task, _TablePart(task, itemsets.take(rows).narrow())
+            yield task, itemsets.take(rows).narrow()
 
 
-def _deal(tasks: int, stream: Iterator[Itemsets]) -> Iterator[tuple[int, Itemsets]]:
-    return ((task, part.itemsets) for task, part in _shard(tasks, stream))
-
-
-def _read_table(messages: Iterator[Any]) -> tuple[_Lookup, Iterator[Any]]:
-    """The table parts that come first, and the messages after them."""
-    parts: list[Itemsets] = []
-    for message in messages:
-        if not isinstance(message, _TablePart):
-            return _Lookup(parts), chain([message], messages)
-        parts.append(message.itemsets)
-    return _Lookup(parts), iter(())
-
-
-def _generate_own_share(generator: _Generator, tasks: int, messages: Iterator[_TablePart]) -> Iterator[Batch]:
-    parts = list(messages)
-    if parts:
-        table = _Lookup([part.itemsets for part in parts])
+def _generate_own_share(generator: _Generator, tasks: int, inboxes: Iterator[Inbox[Itemsets]]) -> Iterator[Batch]:
+    for inbox in inboxes:
+        table = _Lookup(list(inbox.pieces))
         # By hash, not by position: the parts may reach each task in another order.
-        own = hash_sets(table.itemsets.sets) % np.uint64(tasks) == parts[0].task
+        own = hash_sets(table.itemsets.sets) % np.uint64(tasks) == inbox.task
         yield from _generate_from(generator, table, table.itemsets.take(own))
 
 
-def _generate_dealt(generator: _Generator, messages: Iterator[Any]) -> Iterator[Batch]:
-    table, rest = _read_table(messages)
-    for itemsets in rest:
-        yield from _generate_from(generator, table, join_itemsets([itemsets]))
+def _generate_dealt(generator: _Generator, inboxes: Iterator[Inbox[Itemsets]]) -> Iterator[Batch]:
+    for inbox in inboxes:
+        table = _Lookup(inbox.first)
+        for itemsets in inbox.pieces:
+            yield from _generate_from(generator, table, join_itemsets([itemsets]))
 
 
 def _generate_from(generator: _Generator, table: _Lookup, itemsets: Itemsets) -> Iterator[Batch]:
@@ -195,7 +175,8 @@ def _route(tasks: int, batches: Iterator[Batch]) -> Iterator[tuple[int, Batch]]:
             yield task, batch._replace(rules=rules.take(rows).narrow())
 
 
-def _advance_all(generator: _Generator, messages: Iterator[Any]) -> Iterator[Batch]:
-    table, batches = _read_table(messages)
-    for batch in batches:
-        yield from generator.advance(table, batch._replace(rules=join_rules([batch.rules])))
+def _advance_all(generator: _Generator, inboxes: Iterator[Inbox[Batch]]) -> Iterator[Batch]:
+    for inbox in inboxes:
+        table = _Lookup(inbox.first)
+        for batch in inbox.pieces:
+            yield from generator.advance(table, batch._replace(rules=join_rules([batch.rules])))

@@ -7,81 +7,102 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql.types import ArrayType, DataType, StringType, StructField, StructType
 
-from spark_fim.engine.columns import find_column, quote
-from spark_fim.engine.stage import Stage, map_batches
+from spark_fim.encoding.batches import join_batches, with_values
+from spark_fim.encoding.columns import find_column
+from spark_fim.encoding.keys import decoded
 from spark_fim.errors import InputError
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.summaries import COUNT, count_rows, first_in_each
+from spark_fim.runners.table import Table
 
 ITEM_COLUMNS = ("items", "antecedent", "consequent", "recommendations", "prediction", "item")
 
 
-def commonest_names(rows: DataFrame, code_col: str | int = 0, name_col: str | int = 1) -> DataFrame:
-    """DataFrame[item, name]: each code's commonest name that is not blank. Ties go to the first in order."""
-    code, name = (quote(find_column(rows.columns, *each)) for each in ((code_col, "code_col"), (name_col, "name_col")))
-    named = rows.selectExpr(f"{code} AS item", f"trim(CAST({name} AS STRING)) AS name").where(
-        "item IS NOT NULL AND name != ''"
-    )
-    ranked = named.groupBy("item", "name").count().selectExpr("item", "struct(-count AS rarity, name) AS choice")
-    return ranked.groupBy("item").agg({"choice": "min"}).toDF("item", "choice").selectExpr("item", "choice.name")
+def commonest_names(runner: Runner, names: Any, code_col: str | int = 0, name_col: str | int = 1) -> pa.Table:
+    """The table [item, name]: each code's commonest name that is not blank. Ties go to the first in order."""
+    if isinstance(names, Mapping):
+        codes = pa.array(list(names), None if names else pa.string())
+        return pa.table({"item": codes, "name": pa.array(map(str, names.values()), pa.string())})
+    if isinstance(names, list) and names and not isinstance(names[0], Mapping):  # Rows of code and name.
+        names = [{str(at): cell for at, cell in enumerate(row)} for row in names]
+    rows = runner.table_in(names)
+    chosen = [find_column(rows.columns, *each) for each in ((code_col, "code_col"), (name_col, "name_col"))]
+    rows = rows.select(chosen, ["item", "name"])
+    schema = pa.schema([("item", rows.schema[0].type), ("name", pa.string())])
+    best = count_rows(rows.derive(rows.batches().map(_named_rows), schema), together_by=1).map(_commonest).collect()
+    return join_batches(schema, [batch for part in best for batch in part.to_batches()]).sort_by("item")
 
 
-def label(
-    table: DataFrame, names: DataFrame | Mapping[Any, str], *, code_col: str | int = 0, name_col: str | int = 1
-) -> DataFrame:
+def _named_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    codes, names = batch.column(0), pc.utf8_trim(decoded(batch.column(1)).cast(pa.string()), " ")
+    is_named = pc.and_(codes.is_valid(), pc.not_equal(names, ""))
+    return pa.RecordBatch.from_arrays([codes, names], ["item", "name"]).filter(is_named)
+
+
+def _commonest(counted: pa.Table) -> pa.Table:
+    return first_in_each(counted, ["item"], [(COUNT, "descending"), ("name", "ascending")], 1).select(["item", "name"])
+
+
+def label(runner: Runner, table: Any, names: Any, *, code_col: str | int = 0, name_col: str | int = 1) -> Table:
     """Itemsets, rules or recommendations with names for codes. A code with no name shows as itself.
 
-    `names` is a dict, or any DataFrame with codes in its first column and names in its second.
+    `names` is a dict, or any table with codes in its first column and names in its second.
     """
-    targets = [name for name in table.columns if name in ITEM_COLUMNS]
-    if not targets:
+    rows = runner.table_in(table)
+    if not any(name in ITEM_COLUMNS for name in rows.columns):
         raise InputError(f"There is nothing to label: the table has none of the columns {', '.join(ITEM_COLUMNS)}.")
-    if isinstance(names, Mapping):
-        lookup = pa.table([pa.array(list(names)), pa.array(map(str, names.values()), pa.string())], ["item", "name"])
-    else:
-        batches = Stage(commonest_names(names, code_col, name_col)).collect()
-        lookup = pa.Table.from_batches(batches) if batches else pa.table({"item": [""], "name": [""]})
-    codes, texts = (column.cast(pa.string()).combine_chunks() for column in lookup.columns)
-    fields = [_named_field(field) if field.name in targets else field for field in table.schema]
-    return map_batches(table, StructType(fields), _label, codes, texts)
+    lookup = _lookup(commonest_names(runner, names, code_col, name_col))
+    return rows.map(pa.schema(map(_named_field, rows.schema)), _named_columns, lookup)
 
 
-def with_names(table: DataFrame, names: DataFrame | None) -> DataFrame:
-    """The table with a column of names beside each column of codes, for people to read."""
-    coded = [name for name in table.columns if name in ITEM_COLUMNS]
-    if names is None or not coded:
+def label_rows(rows: pa.Table, names: pa.Table | None) -> pa.Table:
+    """The same for a few rows that the driver holds."""
+    if names is None:
+        return rows
+    batches = [_named_columns(_lookup(names), batch) for batch in rows.to_batches()]
+    schema = pa.schema(map(_named_field, rows.schema))
+    return join_batches(schema, [pa.RecordBatch.from_arrays(columns, schema.names) for columns in batches])
+
+
+def with_names(table: Table, names: pa.Table | None) -> Table:
+    """The table with a column of names after it for each column of codes, for people to read."""
+    added = [_named_field(f).with_name(f"{f.name}_names") for f in table.schema if f.name in ITEM_COLUMNS]
+    if names is None or not added:
         return table
-    labelled = label(table.selectExpr("*", *(f"{name} AS _{name}_codes" for name in coded)), names)
-    own = [f"_{name}_codes AS {name}" if name in coded else quote(name) for name in table.columns]
-    return labelled.selectExpr(*own, *(f"{name} AS {name}_names" for name in coded))
+    return table.map(pa.schema([*table.schema, *added]), _with_name_columns, _lookup(names))
 
 
-def _named_field(field: StructField) -> StructField:
-    return StructField(field.name, _named_type(field.dataType), field.nullable)
+def _lookup(names: pa.Table) -> tuple[pa.Array, pa.Array]:
+    return names["item"].cast(pa.string()).combine_chunks(), names["name"].combine_chunks()
 
 
-def _named_type(data_type: DataType) -> DataType:
-    if isinstance(data_type, ArrayType):
-        return ArrayType(_named_type(data_type.elementType), data_type.containsNull)
-    if isinstance(data_type, StructType):
-        return StructType([_named_field(field) if field.name in ITEM_COLUMNS else field for field in data_type])
-    return StringType()
+def _named_field(field: pa.Field) -> pa.Field:
+    return pa.field(field.name, _named_type(field.type), field.nullable) if field.name in ITEM_COLUMNS else field
 
 
-def _label(codes: pa.Array, names: pa.Array, batch: pa.RecordBatch) -> pa.RecordBatch:
-    def named(values: pa.Array) -> pa.Array:
-        if pa.types.is_list(values.type):
-            offsets = pc.subtract(values.offsets, values.offsets[0])
-            inner = values.values[values.offsets[0].as_py() : values.offsets[-1].as_py()]
-            return pa.ListArray.from_arrays(offsets, named(inner), mask=values.is_null())
-        if pa.types.is_struct(values.type):
-            fields = [field.name for field in values.type]
-            return pa.StructArray.from_arrays(each_named(fields, values.flatten()), fields)
-        text = values.cast(pa.string())
-        return pc.coalesce(names.take(pc.index_in(text, value_set=codes)), text)
+def _named_type(data_type: pa.DataType) -> pa.DataType:
+    if pa.types.is_list(data_type):
+        return pa.list_(data_type.value_field.with_type(_named_type(data_type.value_type)))
+    return pa.struct(map(_named_field, data_type)) if pa.types.is_struct(data_type) else pa.string()
 
-    def each_named(fields: list[str], arrays: list[pa.Array]) -> list[pa.Array]:
-        return [named(array) if field in ITEM_COLUMNS else array for field, array in zip(fields, arrays, strict=True)]
 
-    return pa.RecordBatch.from_arrays(each_named(batch.schema.names, batch.columns), batch.schema.names)
+def _named(lookup: tuple[pa.Array, pa.Array], values: pa.Array) -> pa.Array:
+    if pa.types.is_list(values.type):
+        return with_values(values, _named(lookup, values.flatten()))
+    if pa.types.is_struct(values.type):
+        fields = pa.RecordBatch.from_arrays(values.flatten(), [field.name for field in values.type])
+        return pa.StructArray.from_arrays(_named_columns(lookup, fields), fields.schema.names)
+    codes, names = lookup
+    text = decoded(values).cast(pa.string())
+    return pc.coalesce(names.take(pc.index_in(text, value_set=codes)), text)
+
+
+def _named_columns(lookup: tuple[pa.Array, pa.Array], batch: pa.RecordBatch) -> list[pa.Array]:
+    columns = zip(batch.schema.names, batch.columns, strict=True)
+    return [_named(lookup, column) if name in ITEM_COLUMNS else column for name, column in columns]
+
+
+def _with_name_columns(lookup: tuple[pa.Array, pa.Array], batch: pa.RecordBatch) -> list[pa.Array]:
+    columns = zip(batch.schema.names, batch.columns, strict=True)
+    return [*batch.columns, *(_named(lookup, column) for name, column in columns if name in ITEM_COLUMNS)]

@@ -11,16 +11,16 @@ import numpy as np
 from spark_fim.engine import counting
 from spark_fim.engine.database import Database
 from spark_fim.engine.family import Family
-from spark_fim.engine.stage import Stage
 from spark_fim.engine.view import View
 from spark_fim.errors import LimitError
-from spark_fim.kernels.baskets import Baskets, Narrow, concatenate, even_ranges, narrow, slice_rows, take_rows, tiles
 from spark_fim.kernels.entries import Itemsets, join_itemsets
 from spark_fim.kernels.packing import hash_sets, rows_by_hash
 from spark_fim.kernels.row_index import distinct_rows
 from spark_fim.kernels.rules import Rules, Sides, consequent_choices, split_further, unsplit
+from spark_fim.kernels.sets import Narrow, Sets, concatenate, even_ranges, narrow, slice_rows, take_rows, tiles
 from spark_fim.kernels.trie import from_itemsets
 from spark_fim.rules.generation import CountTable
+from spark_fim.runners.stream import Inbox
 
 _BATCH_ITEMS = 1 << 22
 
@@ -44,19 +44,19 @@ def count_subsets(db: Database, family: Family, max_consequent: int) -> CountTab
 
     # Read the baskets in the family's codes, and without the `containing` filter that hid some of them.
     everything = replace(db, vocabulary=family.vocabulary, view=View(family.vocabulary.codebook))
-    stages, items = [], 0
-    for piece in needed.then(_distinct).iterate():
+    runner, streams, items = db.run.runner, [], 0
+    for piece in needed.map(_distinct).iterate():
         for sets in tiles(piece.widen(), 2 * settings.slice_candidates):
             trie, node_of = from_itemsets(sets)
             counts = counting.count(everything, trie, "count subsets for rules", sets.rows).counts[node_of]
             parts = even_ranges(sets.offsets, _BATCH_ITEMS)
             counted = [Itemsets(slice_rows(sets, start, stop), counts[start:stop]).narrow() for start, stop in parts]
-            stages.append(Stage.of(db.run.spark, counted, 1))
+            streams.append(runner.deal(counted, 1))
             items += len(sets.items)
-    return CountTable(Stage.union(stages or [Stage.of(db.run.spark, [], 1)]).then(_widen), items)
+    return CountTable(runner.union(streams or [runner.deal([], 1)]).then(_widen), items)
 
 
-def _unique(sets: Baskets) -> Baskets:
+def _unique(sets: Sets) -> Sets:
     return take_rows(sets, distinct_rows(sets)[0])
 
 
@@ -73,8 +73,8 @@ def _send_sides(sides: Sides, tasks: int, stream: Iterator[Itemsets]) -> Iterato
             yield from ((task, narrow(take_rows(sets, rows))) for task, rows in rows_by_hash(hash_sets(sets), tasks))
 
 
-def _distinct(pieces: Iterator[Narrow]) -> Iterator[Narrow]:
-    yield narrow(_unique(concatenate(list(pieces))))
+def _distinct(inbox: Inbox[Narrow]) -> Narrow:
+    return narrow(_unique(concatenate(list(inbox.pieces))))
 
 
 def _widen(stream: Iterator[Itemsets]) -> Iterator[Itemsets]:

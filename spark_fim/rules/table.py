@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql.types import DoubleType, LongType, StructField, StructType
 
-from spark_fim.engine.columns import Columns
+from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.vocabulary import Vocabulary, to_lists
 from spark_fim.engine.family import Family
 from spark_fim.engine.run import Run
-from spark_fim.engine.storage import Storage
-from spark_fim.engine.vocabulary import Vocabulary, to_lists
-from spark_fim.errors import FimWarning, LimitError
-from spark_fim.kernels.baskets import Baskets, even_ranges
+from spark_fim.errors import LimitError, warn
+from spark_fim.kernels.jit import Array
 from spark_fim.kernels.matching import outscored_by_a_subset
 from spark_fim.kernels.packing import hash_sets, rows_by_hash
 from spark_fim.kernels.row_index import index_rows
-from spark_fim.kernels.rules import Rules, consequent_choices, join_rules
+from spark_fim.kernels.rules import Rules, join_rules
+from spark_fim.kernels.sets import Sets, even_ranges
 from spark_fim.rules.criteria import Criteria
 from spark_fim.rules.generation import Batch, CountTable, generate
 from spark_fim.rules.measures import MEASURES, Counts
+from spark_fim.rules.significance import critical_values
+from spark_fim.runners.stream import Inbox
+from spark_fim.runners.table import Table
 
 _BATCH_ITEMS = 1 << 19
 
@@ -37,35 +37,27 @@ class _Note(NamedTuple):
     best_confidence: float
 
 
-def rules_frame(
-    run: Run, storage: Storage, family: Family, table: CountTable | None, columns: Columns, criteria: Criteria
-) -> DataFrame:
+def rules_table(run: Run, family: Family, table: CountTable | None, columns: Columns, criteria: Criteria) -> Table:
     vocabulary, sides = family.vocabulary, criteria.sides(family.vocabulary, family.longest)
-    p_limit = criteria.max_p_value and criteria.max_p_value / _tests(family, sides.max_consequent)
+    p_limits = critical_values(family, criteria, sides, run.report.longest_basket) if criteria.max_p_value else None
     batches = generate(run, family, table, sides, criteria.min_confidence)
-    stored = batches.then(_filter, vocabulary, criteria, p_limit).store(storage, ["note", "rules"])
-    notes: list[_Note] = stored.collect("note")
+    stored = run.results.keep(batches.then(_filter, vocabulary, criteria, p_limits), 2)
+    notes: list[_Note] = stored.notes
     total = sum(note.rules for note in notes)
+    if total > criteria.max_rules:
+        stored.lease.free()
     _check_size(total, criteria)
     if total == 0:
         best = max((note.best_confidence for note in notes), default=0)
-        warnings.warn(_why_empty(best, criteria, int(vocabulary.group_sizes.max(initial=1))), FimWarning, stacklevel=3)
+        warn(_why_empty(best, criteria, int(vocabulary.group_sizes.max(initial=1))))
     elif criteria.drop_redundant:
-        tasks = max(run.workers, math.ceil(sum(note.items for note in notes) / max(run.settings.task_items // 8, 1)))
-        kept = stored.read("rules").then(_by_consequent, tasks).shuffle(tasks).then(_drop_redundant)
-        stored = kept.store(storage, ["note", "rules"])
-        stored.collect("note")
+        tasks = max(run.slots, math.ceil(sum(note.items for note in notes) / max(run.settings.task_items // 8, 1)))
+        stored = run.results.keep(stored.field(1).then(_by_consequent, tasks).shuffle(tasks).then(_drop_redundant), 2)
 
-    own = [columns.list_field("antecedent"), columns.list_field("consequent")]
-    own += [StructField(name, LongType() if name == "freq" else DoubleType(), False) for name in criteria.columns]
-    schema = StructType([*columns.groups, *own])
-    return stored.read("rules").then(_to_batches, vocabulary, criteria.columns, schema.names).to_frame(schema)
-
-
-def _tests(family: Family, max_consequent: int) -> float:
-    """How many rules the itemsets could form, for Bonferroni's correction."""
-    lengths = family.count_lengths().items()
-    return max(sum(sets * sum(consequent_choices(length, max_consequent)) for length, sets in lengths), 1)
+    figures = [pa.field(name, pa.int64() if name == "freq" else pa.float64(), False) for name in criteria.columns]
+    schema = pa.schema([*columns.groups, columns.list_field("antecedent"), columns.list_field("consequent"), *figures])
+    expanded = stored.field(1).then(_to_batches, vocabulary, criteria.columns, schema.names)
+    return Table.of_stream(expanded, schema, rows=sum(note.rules for note in stored.notes))
 
 
 def _check_size(rules: int, criteria: Criteria) -> None:
@@ -98,7 +90,7 @@ def _packed(rules: Rules, best_confidence: float) -> tuple[_Note, Rules | None]:
 
 
 def _filter(
-    vocabulary: Vocabulary, criteria: Criteria, p_limit: float | None, batches: Iterator[Batch]
+    vocabulary: Vocabulary, criteria: Criteria, p_limits: Array | None, batches: Iterator[Batch]
 ) -> Iterator[tuple[_Note, Rules | None]]:
     total = 0
     for _, rules, best_confidence in batches:
@@ -106,8 +98,9 @@ def _filter(
             rules = rules.take(MEASURES["lift"](_counts(rules, vocabulary)) >= criteria.min_lift)
         if criteria.min_interest is not None:
             rules = rules.take(np.abs(MEASURES["interest"](_counts(rules, vocabulary))) >= criteria.min_interest)
-        if p_limit is not None:
-            rules = rules.take(MEASURES["p_value"](_counts(rules, vocabulary)) <= p_limit)
+        if p_limits is not None:
+            limits = p_limits[rules.antecedents.lengths + rules.consequents.lengths]
+            rules = rules.take(MEASURES["p_value"](_counts(rules, vocabulary)) <= limits)
         _check_size(total := total + len(rules.counts), criteria)
         yield _packed(rules, best_confidence)
 
@@ -119,13 +112,13 @@ def _by_consequent(tasks: int, stream: Iterator[Rules]) -> Iterator[tuple[int, R
             yield task, rules.take(rows).narrow()
 
 
-def _drop_redundant(stream: Iterator[Rules]) -> Iterator[tuple[_Note, Rules | None]]:
-    if parts := list(stream):
+def _drop_redundant(inboxes: Iterator[Inbox[Rules]]) -> Iterator[tuple[_Note, Rules | None]]:
+    for parts in filter(None, (list(inbox.pieces) for inbox in inboxes)):
         rules = join_rules(parts)
         # Lead each antecedent with a code for its consequent, so that only rules with the same one compare.
         leads = index_rows(rules.consequents)[1]
         offsets, items = rules.antecedents
-        led = Baskets(
+        led = Sets(
             offsets + np.arange(len(offsets)), np.insert(items + np.uint32(leads.max() + 1), offsets[:-1], leads)
         )
         yield _packed(rules.take(~outscored_by_a_subset(led, rules.counts / rules.antecedent_counts)), 0)

@@ -4,22 +4,22 @@ import datetime
 import decimal
 import math
 
+import numpy as np
+import pyarrow as pa
 import pytest
-from chispa import assert_df_equality
 
-import spark_fim as fim
-from tests.support import D_AT_2, D, found, frame, words
+import spark_fim
+from tests.support import D_AT_2, D, found, rows, words
 
 
 @pytest.mark.core
-def test_the_itemsets_table(spark):
-    expected = spark.createDataFrame(
-        [(list(s), n, n / 8) for s, n in D_AT_2.items()], "items array<string>, freq long, support double"
-    )
-    with fim.mine(frame(spark, D, 3), min_count=2) as result:
-        assert_df_equality(result.itemsets, expected, ignore_row_order=True, ignore_nullable=True)
+def test_the_itemsets_table(fim):
+    with fim.mine(fim.frame(D, 3), min_count=2) as result:
+        expected = [{"items": list(word), "freq": count, "support": count / 8} for word, count in D_AT_2.items()]
+        assert sorted(rows(result.itemsets), key=str) == sorted(expected, key=str)
         report = result.report.to_dict()
     assert (report["algorithm"], report["baskets"], report["min_count"], report["exact"]) == ("eclat", 8, 2, True)
+    assert report["engine"] == fim.name
     assert [each["name"] for each in report["passes"]] == ["pack", "census", "search"]
 
 
@@ -43,8 +43,8 @@ def test_the_itemsets_table(spark):
         ("ab ab a c", {"min_count": 3, "kind": "closed"}, {"a": 3}),
     ],
 )
-def test_worked_examples(spark, baskets, options, expected):
-    assert words(fim.mine(frame(spark, baskets), **options)) == expected
+def test_worked_examples(fim, baskets, options, expected):
+    assert words(fim.mine(fim.frame(baskets), **options)) == expected
 
 
 @pytest.mark.parametrize(
@@ -62,27 +62,27 @@ def test_worked_examples(spark, baskets, options, expected):
         ({"min_count": 2, "min_support": 0.5}, "a b c"),
     ],
 )
-def test_options_on_d(spark, options, expected):
-    assert words(fim.mine(frame(spark, D, 2), **options)) == {word: D_AT_2[word] for word in expected.split()}
+def test_options_on_d(fim, options, expected):
+    assert words(fim.mine(fim.frame(D, 2), **options)) == {word: D_AT_2[word] for word in expected.split()}
 
 
-def test_excluded_items_leave_their_baskets_in_the_total_but_long_baskets_do_not(spark):
-    result = fim.mine(frame(spark, D), min_count=2, exclude=["d"])
+def test_excluded_items_leave_their_baskets_in_the_total_but_long_baskets_do_not(fim):
+    result = fim.mine(fim.frame(D), min_count=2, exclude=["d"])
     assert (result.report.baskets, len(found(result))) == (8, 7)
-    result = fim.mine(frame(spark, D), min_count=2, exclude=["c"], max_basket_size=2)
+    result = fim.mine(fim.frame(D), min_count=2, exclude=["c"], max_basket_size=2)
     assert (result.report.baskets, words(result)) == (6, {"a": 3, "b": 2, "d": 3})
     assert result.report.left_out == {"baskets over max_basket_size": 2}
 
 
 @pytest.mark.core
-def test_a_basket_is_a_set_and_a_null_basket_is_none(spark):
-    result = fim.mine(frame(spark, [["a", "a", "b"], ["a", None], [], None]), min_count=1)
+def test_a_basket_is_a_set_and_a_null_basket_is_none(fim):
+    result = fim.mine(fim.frame([["a", "a", "b"], ["a", None], [], None]), min_count=1)
     assert (result.report.baskets, words(result)) == (3, {"a": 2, "b": 1, "ab": 1})
 
 
 @pytest.mark.parametrize("partitions", [1, 3, 8, 200])
-def test_partitioning_does_not_matter(spark, partitions):
-    assert words(fim.mine(frame(spark, D, partitions), min_count=2)) == D_AT_2
+def test_partitioning_does_not_matter(fim, partitions):
+    assert words(fim.mine(fim.frame(D, partitions), min_count=2)) == D_AT_2
 
 
 @pytest.mark.parametrize(
@@ -95,18 +95,18 @@ def test_partitioning_does_not_matter(spark, partitions):
         ("", {"top_k": 5, "algorithm": "son"}, "no baskets"),
     ],
 )
-def test_an_empty_result_keeps_its_columns_and_says_why(spark, baskets, options, hint):
-    with pytest.warns(fim.FimWarning, match=hint):
-        result = fim.mine(frame(spark, baskets), **options)
-    assert result.itemsets.columns == ["items", "freq", "support"]
-    with pytest.warns(fim.FimWarning, match="No rules"):
-        assert result.rules(0.5).collect() == []
+def test_an_empty_result_keeps_its_columns_and_says_why(fim, baskets, options, hint):
+    with pytest.warns(spark_fim.FimWarning, match=hint):
+        result = fim.mine(fim.frame(baskets), **options)
+    assert list(result.itemsets.columns) == ["items", "freq", "support"]
+    with pytest.warns(spark_fim.FimWarning, match="No rules"):
+        assert rows(result.rules(0.5)) == []
     assert found(result) == {}
 
 
-def test_a_named_item_that_matches_nothing_gets_a_warning(spark):
-    with pytest.warns(fim.FimWarning) as caught:
-        result = fim.mine(frame(spark, [[1, 2], [1]], item_type="int"), min_count=1, containing=["2", "x"], exclude=[9])
+def test_a_named_item_that_matches_nothing_gets_a_warning(fim):
+    with pytest.warns(spark_fim.FimWarning) as caught:
+        result = fim.mine(fim.frame([[1, 2], [1]], item_type="int"), min_count=1, containing=["2", "x"], exclude=[9])
     assert [str(each.message) for each in caught] == ["No basket holds the item 9.", "No basket holds the item 'x'."]
     assert found(result) == {(2,): 1, (1, 2): 1}
 
@@ -115,22 +115,22 @@ def test_a_named_item_that_matches_nothing_gets_a_warning(spark):
 @pytest.mark.parametrize(
     ("item_type", "low", "high"),
     [
-        ("long", 7, 2**53 + 1),
-        ("date", datetime.date(1999, 12, 31), datetime.date(2024, 2, 29)),
-        ("string", "молоко", "牛乳"),
-        ("timestamp", datetime.datetime(2024, 1, 1, 1, 2, 3, 4), datetime.datetime(2024, 1, 1, 1, 2, 3, 5)),
-        ("decimal(10,2)", decimal.Decimal("-1.50"), decimal.Decimal("2.25")),
-        ("boolean", False, True),
+        (pa.int64(), 7, 2**53 + 1),
+        (pa.date32(), datetime.date(1999, 12, 31), datetime.date(2024, 2, 29)),
+        (pa.string(), "молоко", "牛乳"),
+        (pa.timestamp("us"), datetime.datetime(2024, 1, 1, 1, 2, 3, 4), datetime.datetime(2024, 1, 1, 1, 2, 3, 5)),
+        (pa.decimal128(10, 2), decimal.Decimal("-1.50"), decimal.Decimal("2.25")),
+        (pa.bool_(), False, True),
     ],
 )
-def test_items_keep_their_value_and_type(spark, item_type, low, high):
-    result = fim.mine(spark.createDataFrame([([high, low],), ([low],)], f"items array<{item_type}>"), min_count=1)
-    assert result.itemsets.dtypes[0] == ("items", f"array<{item_type.replace('long', 'bigint')}>")
+def test_items_keep_their_value_and_type(fim, item_type, low, high):
+    result = fim.mine(fim.table({"items": pa.array([[high, low], [low]], pa.list_(item_type))}), min_count=1)
+    assert {type(item) for row in rows(result.itemsets) for item in row.items} == {type(low)}
     assert found(result) == {(low,): 2, (high,): 1, (low, high): 1}
 
 
-def test_zeros_and_nans_are_one_item_each(spark):
-    baskets = spark.createDataFrame([([0.0, -0.0, math.nan],), ([-0.0, -math.nan],)], "items array<double>")
+def test_zeros_and_nans_are_one_item_each(fim):
+    baskets = fim.table({"items": [[0.0, -0.0, math.nan], [-0.0, -math.nan]]})
     assert sorted(map(str, found(fim.mine(baskets, min_count=2)).items())) == [
         "((0.0, nan), 2)",
         "((0.0,), 2)",
@@ -138,48 +138,49 @@ def test_zeros_and_nans_are_one_item_each(spark):
     ]
 
 
-def twins(spark, items):
-    return spark.range(2).selectExpr(f"sequence(1, {items}) AS items")
+def twins(fim, items):
+    return fim.frame([list(range(items))] * 2, 2, "int")
 
 
 @pytest.mark.parametrize(
     ("items", "options", "expected"),
     [(12, {}, 4095), (40, {"max_length": 2}, 820), (40, {"kind": "closed"}, 1), (5000, {"max_length": 1}, 5000)],
 )
-def test_two_equal_baskets(spark, items, options, expected):
-    assert len(found(fim.mine(twins(spark, items), min_count=2, **options))) == expected
+def test_two_equal_baskets(fim, items, options, expected):
+    assert len(found(fim.mine(twins(fim, items), min_count=2, **options))) == expected
 
 
-def test_many_items_that_never_meet(spark):
-    with fim.mine(spark.range(200_000).selectExpr("array(id % 100000) AS items"), min_count=2) as result:
-        assert result.itemsets.where("freq = 2").distinct().count() == result.report.itemsets == 100_000
+def test_many_items_that_never_meet(fim):
+    assert found(fim.mine([[row % 100_000] for row in range(200_000)], min_count=2)) == {
+        (n,): 2 for n in range(100_000)
+    }
 
 
 @pytest.mark.core
 @pytest.mark.parametrize("options", [{}, {"top_k": 5}])
-def test_an_explosion_is_refused_with_its_cause_and_the_ways_out(spark, options):
+def test_an_explosion_is_refused_with_its_cause_and_the_ways_out(fim, options):
     with pytest.raises(
-        fim.LimitError, match=r"max_itemsets.*longest has 40 items.*max_length.*closed.*max_basket_size"
+        spark_fim.LimitError, match=r"max_itemsets.*longest has 40 items.*max_length.*closed.*max_basket_size"
     ):
-        fim.mine(twins(spark, 40), min_count=2, **options)
+        fim.mine(twins(fim, 40), min_count=2, **options)
 
 
-def all_but_one(spark):
-    return spark.range(40).selectExpr("array_remove(sequence(0L, 39L), id) AS items")
+def all_but_one(fim):
+    return fim.frame([[item for item in range(40) if item != row] for row in range(40)], 2, "int")
 
 
-def test_an_explosion_without_perfect_extensions_is_refused(spark):
-    with pytest.raises(fim.LimitError, match="longest has 39 items"):
-        fim.mine(all_but_one(spark), min_count=2)
-    with pytest.raises(fim.LimitError, match="max_itemsets=100,000"):
-        fim.mine(all_but_one(spark), min_count=2, kind="closed", max_itemsets=100_000)
-    assert len(found(fim.mine(all_but_one(spark), min_count=2, kind="maximal"))) == 780
+def test_an_explosion_without_perfect_extensions_is_refused(fim):
+    with pytest.raises(spark_fim.LimitError, match="longest has 39 items"):
+        fim.mine(all_but_one(fim), min_count=2)
+    with pytest.raises(spark_fim.LimitError, match="max_itemsets=100,000"):
+        fim.mine(all_but_one(fim), min_count=2, kind="closed", max_itemsets=100_000)
+    assert len(found(fim.mine(all_but_one(fim), min_count=2, kind="maximal"))) == 780
 
 
-def test_the_limit_is_exact(spark):
-    assert len(found(fim.mine(frame(spark, D), min_count=2, max_itemsets=8))) == 8
-    with pytest.raises(fim.LimitError):
-        fim.mine(frame(spark, D), min_count=2, max_itemsets=7)
+def test_the_limit_is_exact(fim):
+    assert len(found(fim.mine(fim.frame(D), min_count=2, max_itemsets=8))) == 8
+    with pytest.raises(spark_fim.LimitError):
+        fim.mine(fim.frame(D), min_count=2, max_itemsets=7)
 
 
 @pytest.mark.parametrize(
@@ -200,7 +201,18 @@ def test_the_limit_is_exact(spark):
         ({"min_count": 2, "containing": "a", "exclude": "a"}, "both"),
     ],
 )
-def test_a_bad_request_is_refused_before_any_work(spark, options, message):
-    unreadable = spark.range(1).selectExpr("array(CAST(raise_error('was read') AS STRING)) AS items", "id AS store")
-    with pytest.raises(fim.InputError, match=message):
-        fim.mine(unreadable, **options)
+def test_a_bad_request_is_refused_before_any_work(fim, options, message):
+    passes = []
+    with pytest.raises(spark_fim.InputError, match=message):
+        fim.mine(fim.table({"items": [["a"]], "store": [1]}), progress=passes.append, **options)
+    assert passes == []
+
+
+@pytest.mark.core
+def test_numpy_numbers_serve_as_python_ones(fim, tmp_path):
+    algorithm, settings = spark_fim.SON(chunks=np.int64(1)), spark_fim.Settings(parallelism=np.int8(2))
+    result = fim.mine(
+        fim.frame(D), min_count=np.uint8(2), max_length=np.int16(3), algorithm=algorithm, settings=settings
+    )
+    result.save(tmp_path / "out", result.rules(np.float32(0.5), max_consequent=np.int64(1)))
+    assert words(fim.load(tmp_path / "out")) == D_AT_2

@@ -1,27 +1,29 @@
-"""Every exact algorithm against brute force, with budgets so low that the distributed paths run."""
+"""Every exact algorithm against brute force, with budgets so low that the distributed paths run.
+
+Each case also draws its number of tasks, and the order in which their pieces arrive.
+"""
 
 import random
 
+import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-import spark_fim as fim
+import spark_fim
 from tests import oracle
-from tests.support import EXACT, found, frame, random_baskets, seeds, tiny
+from tests.support import EXACT, examples, found, random_baskets, rows, tiny
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_fim.FimWarning")
 
 
 def random_algorithm(name, draw):
     return {
-        "son": fim.SON(chunks=draw.randint(1, 4), local=draw.choice(["apriori", "eclat"])),
-        "pcy": fim.PCY(buckets=draw.choice([1, 7, None])),
-        "multihash": fim.Multihash(buckets=draw.choice([5, 30]), tables=draw.randint(1, 3)),
-        "dhp": fim.DHP(buckets=draw.choice([11, None])),
-        "apriori": fim.Apriori(draw.choice(["trie", "hash-tree"])),
-        "dic": fim.DIC(segments=draw.randint(1, 3)),
-        "toivonen": fim.Toivonen(sample_size=draw.choice([5, 30, None]), seed=draw.randrange(9)),
+        "son": spark_fim.SON(chunks=draw.randint(1, 4), local=draw.choice(["apriori", "eclat"])),
+        "pcy": spark_fim.PCY(buckets=draw.choice([1, 7, None])),
+        "multihash": spark_fim.Multihash(buckets=draw.choice([5, 30]), tables=draw.randint(1, 3)),
+        "dhp": spark_fim.DHP(buckets=draw.choice([11, None])),
+        "apriori": spark_fim.Apriori(draw.choice(["trie", "hash-tree"])),
+        "dic": spark_fim.DIC(segments=draw.randint(1, 3)),
+        "toivonen": spark_fim.Toivonen(sample_size=draw.choice([5, 30, None]), seed=draw.randrange(9)),
     }.get(name, name)
 
 
@@ -45,32 +47,57 @@ def random_settings(draw):
         driver_counts=draw.choice([1, 10_000]),
         slice_candidates=draw.choice([60, 10_000]),
         triangle_items=draw.choice([1, 100]),
-        parallelism=draw.randint(1, 3),
+        parallelism=draw.randint(1, 7),
     )
 
 
-def check_against_brute_force(spark, name, seed):
+def check_against_brute_force(fim, arrivals, name, seed):
+    arrivals(seed)
     draw = random.Random(f"{name} {seed}")
     baskets, options = random_baskets(draw.random(), draw.randint(20, 80), longest=5), random_options(draw)
-    table = frame(spark, baskets, draw.randint(1, 3), "int")
+    table = fim.frame(baskets, draw.randint(1, 5), "int")
     result = fim.mine(table, algorithm=random_algorithm(name, draw), settings=random_settings(draw), **options)
-    assert found(result) == oracle.itemsets(baskets, **options), options
+    assert found(result) == oracle.itemsets(baskets, **options), (seed, options)
     assert name in ("auto", result.report.algorithm)
 
 
+@pytest.mark.smoke
+@pytest.mark.core
 @pytest.mark.parametrize("name", EXACT)
-@settings(max_examples=4)
-@given(seed=seeds)
-def test_agrees_with_brute_force(spark, name, seed):
-    check_against_brute_force(spark, name, seed)
+def test_agrees_with_brute_force(fim, arrivals, name):
+    for seed in examples(fim, local=30, spark=1):
+        check_against_brute_force(fim, arrivals, name, seed)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXACT)
-@settings(max_examples=40)
-@given(seed=seeds)
-def test_agrees_with_brute_force_at_length(spark, name, seed):
-    check_against_brute_force(spark, name, -seed)
+def test_agrees_with_brute_force_at_length(fim, arrivals, name):
+    for seed in examples(fim, local=500, spark=15):
+        check_against_brute_force(fim, arrivals, name, -1 - seed)
+
+
+def check_dense(fim, seed, kind, tasks):
+    """Dense data with few items, where tasks share their roots, and many candidates tie."""
+    draw = random.Random(seed)
+    baskets = [[item for item in range(9) if draw.random() < 0.5] for _ in range(draw.randint(8, 40))]
+    settings = spark_fim.Settings(small_items=1, block_items=30, parallelism=tasks)
+    result = fim.mine(fim.frame(baskets, 4, "int"), min_count=2, kind=kind, settings=settings)
+    assert found(result) == oracle.itemsets(baskets, 2, kind=kind), seed
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("kind", ["all", "closed", "maximal"])
+def test_tasks_that_share_a_search_list_each_itemset_once(fim, arrivals, kind):
+    for seed in examples(fim, local=40, spark=2):
+        arrivals(seed)
+        check_dense(fim, seed, kind, tasks=2 + seed % 5)
+
+
+@pytest.mark.slow
+def test_fifty_dense_inputs_in_the_clusters_own_order(fim):
+    """`make test-slow` also runs this on `local-cluster`, whose two executors fetch in different orders."""
+    for seed in range(50):
+        check_dense(fim, seed, "all", tasks=2)
 
 
 BASKETS = random_baskets(4, rows=80, longest=5)
@@ -81,8 +108,8 @@ def passes(report, name):
 
 
 @pytest.mark.core
-def test_son_runs_several_blocks_chunks_and_slices(spark):
-    result = fim.mine(frame(spark, BASKETS, 2, "int"), min_count=6, algorithm=fim.SON(chunks=3), settings=tiny())
+def test_son_runs_several_blocks_chunks_and_slices(fim):
+    result = fim.mine(fim.frame(BASKETS, 2, "int"), min_count=6, algorithm=spark_fim.SON(chunks=3), settings=tiny())
     assert found(result) == oracle.itemsets(BASKETS, 6)
     report = result.report
     assert report.blocks > 4
@@ -94,11 +121,9 @@ def test_son_runs_several_blocks_chunks_and_slices(spark):
 
 
 @pytest.mark.core
-def test_the_split_search_shuffles(spark):
+def test_the_split_search_shuffles(fim):
     sparse = [[item + 9 * (row % 30) for item in basket] for row, basket in enumerate(BASKETS * 2)]
-    result = fim.mine(
-        frame(spark, sparse, 2, "int"), min_count=1, algorithm="eclat", settings=tiny(driver_counts=10**6)
-    )
+    result = fim.mine(fim.frame(sparse, 2, "int"), min_count=1, algorithm="eclat", settings=tiny(driver_counts=10**6))
     assert found(result) == oracle.itemsets(sparse, 1)
     assert passes(result.report, "search")[0].shuffled
 
@@ -106,29 +131,33 @@ def test_the_split_search_shuffles(spark):
 @pytest.mark.parametrize(
     "options", [{}, {"kind": "closed"}, {"kind": "maximal", "min_length": 2}, {"containing": [1], "max_length": 3}]
 )
-def test_a_projection_past_the_budget_is_split_again(spark, options):
+def test_a_projection_past_the_budget_is_split_again(fim, options):
     baskets = [[0, 1, 2]] * 20 + [[0, 1], [1, 2, 3], [0, 3], [1, 2], [2, 3, 4], [3, 4]] * 2
     budget = tiny(task_items=80, driver_counts=10**6, parallelism=1)
-    result = fim.mine(frame(spark, baskets, 1, "int"), min_count=2, algorithm="eclat", settings=budget, **options)
+    result = fim.mine(fim.frame(baskets, 1, "int"), min_count=2, algorithm="eclat", settings=budget, **options)
     assert found(result) == oracle.itemsets(baskets, 2, **options)
     assert passes(result.report, "split a projection")
 
 
-@settings(max_examples=8)
-@given(seed=seeds, is_small=st.booleans())
-def test_each_group_is_mined_as_if_alone(spark, seed, is_small):
-    draw = random.Random(f"{seed} {is_small}")
+@pytest.mark.parametrize("is_small", [True, False])
+def test_each_group_is_mined_as_if_alone(fim, arrivals, is_small):
+    for seed in examples(fim, local=30, spark=3):
+        arrivals(seed)
+        check_groups(fim, random.Random(f"{seed} {is_small}"), is_small)
+
+
+def check_groups(fim, draw, is_small):
     keys = [("a", 1), ("a", None), (None, 1), ("", 2)]
     groups = {key: random_baskets(draw.random(), draw.choice([1, 5, 70]), longest=4) for key in keys}
-    rows = [(basket, *key) for key, baskets in groups.items() for basket in baskets]
-    table = spark.createDataFrame(draw.sample(rows, len(rows)), "items array<int>, store string, month int")
+    lines = [(basket, *key) for key, baskets in groups.items() for basket in baskets]
+    table = fim.table(
+        pa.table([list(c) for c in zip(*draw.sample(lines, len(lines)), strict=True)], ["items", "store", "month"]), 2
+    )
     options = random_options(draw)
-    budgets = fim.Settings() if is_small else tiny(driver_counts=draw.choice([1, 10_000]))
+    budgets = spark_fim.Settings() if is_small else random_settings(draw)
     with fim.mine(table, group_by=["store", "month"], settings=budgets, **options) as result:
-        assert result.itemsets.columns == ["store", "month", "items", "freq", "support"]
-        listed = sorted(
-            (repr((r.store, r.month)), tuple(r["items"]), r.freq, r.support) for r in result.itemsets.collect()
-        )
+        assert list(result.itemsets.columns) == ["store", "month", "items", "freq", "support"]
+        listed = sorted((repr((r.store, r.month)), tuple(r["items"]), r.freq, r.support) for r in rows(result.itemsets))
     sizes = {key: sum(len(b) <= options.get("max_basket_size", 99) for b in baskets) for key, baskets in groups.items()}
     assert listed == sorted(
         (repr(key), itemset, count, count / sizes[key])

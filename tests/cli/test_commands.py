@@ -1,21 +1,23 @@
-"""The commands, run in this process on the test session."""
+"""The commands, run in this process, on each engine."""
 
 import json
 
 import pytest
 
-import spark_fim as fim
+from spark_fim import local
 from spark_fim.cli import main, run_job
-from tests.support import D_AT_2, SHARED_DATA, D, answers, words
+from tests.support import D_AT_2, SHARED_DATA, D, answers, rows, totals, words
 
 
 @pytest.fixture
-def cli(spark, capsys, tmp_path):
+def cli(fim, capsys, tmp_path):
     """Runs a command line in which `@` stands for the test's folder, where d.txt holds D."""
     (tmp_path / "d.txt").write_text("\n".join(" ".join(word) for word in D.split()))
 
     def run(line, *more, status=0):
-        assert main([*line.replace("@", f"{tmp_path}/").split(), *more]) == status, capsys.readouterr().err
+        assert main([*line.replace("@", f"{tmp_path}/").split(), *more, "--engine", fim.name]) == status, (
+            capsys.readouterr().err
+        )
         out, err = capsys.readouterr()
         assert "Traceback" not in err
         assert "\x1b" not in out + err
@@ -38,21 +40,23 @@ def test_no_threshold_uses_the_suggested_one(cli):
     assert cli("mine @d.txt")[0] == "No threshold was given. Using the suggested --min-support 0.2"
 
 
-def test_saved_results_give_rules_recommendations_and_a_report(cli, spark, tmp_path):
+def test_saved_results_give_rules_recommendations_and_a_report(cli, fim, tmp_path):
     cli("mine @d.txt --min-count 2 --kind closed --output @out")
     (tmp_path / "d.txt").write_text("b c\n")  # Nothing is mined again.
     assert "3 rules" in cli("rules @out --min-confidence 0.7 --output @with-rules")
     assert "b, c a (1.00)" in cli("recommend @with-rules --basket b --basket c")
     cli("recommend @out @d.txt --min-confidence 0.7 --output @next --format jsonl")
-    assert spark.read.json(str(tmp_path / "next" / "recommendations")).first().recommendations[0].item == "a"
+    assert (
+        json.loads(next(tmp_path.glob("next/recommendations/*.json")).read_text())["recommendations"][0]["item"] == "a"
+    )
     assert "rules hit 0.0%" in cli("recommend @with-rules @d.txt --evaluate")[0]
     cli("report @with-rules --output @page.html")
     assert "All 3 rules" in (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "without rules" in cli("recommend @out @d.txt", status=2)[-1]
 
 
-def test_order_lines_with_labels_a_filter_and_groups(cli, spark, tmp_path):
-    rows = [
+def test_order_lines_with_labels_a_filter_and_groups(cli, fim, tmp_path):
+    lines = [
         "shop,no,sku,text,qty",
         "N,1,07,Tea,1",
         "N,1,08,[red]Jam,1",
@@ -61,21 +65,27 @@ def test_order_lines_with_labels_a_filter_and_groups(cli, spark, tmp_path):
         "N,2,07,Tea,1",
         "N,,07,Tea,1",
     ]
-    (tmp_path / "lines.csv").write_text("\n".join(rows))
+    (tmp_path / "lines.csv").write_text("\n".join(lines))
     line = "mine @lines.csv --basket-col no --item-col sku --label-col text --group-by shop --min-count 1"
-    printed = cli(line, "--where", "qty > 0")
+    printed = cli(line, *["--where", "qty > 0"] * (fim.name == "spark"))
     assert {"Left out rows with a missing basket key: 1.", "N Tea, [red]Jam 1 0.5"} <= set(printed)
-    assert not any(each.startswith("S ") for each in printed)
-    cli(f"{line} --output @out")
-    assert dict(fim.load(spark, tmp_path / "out").names.collect()) == {"07": "Tea", "08": "[red]Jam"}
+    assert any(each.startswith("S ") for each in printed) == (fim.name == "local")
+    cli(f"{line} --min-confidence 0.5 --output @out")
+    assert {row.item: row.name for row in rows(fim.load(tmp_path / "out").names)} == {"07": "Tea", "08": "[red]Jam"}
+    assert "N Tea [red]Jam (0.50)" in cli("recommend @out --basket 07 --group N")
+    assert "--group VALUE" in cli("recommend @out --basket 07", status=2)[-1]
 
 
-def test_a_job_fixes_the_algorithm_and_takes_its_settings(cli, spark, tmp_path):
+@pytest.mark.smoke
+@pytest.mark.core
+def test_a_job_runs_on_spark_with_its_algorithm_and_settings(spark, tmp_path):
+    (tmp_path / "d.txt").write_text("\n".join(" ".join(word) for word in D.split()))
     assert (
         run_job("pcy", [str(tmp_path / "d.txt"), "--min-count=2", "--buckets=7", f"--output={tmp_path / 'out'}"]) == 0
     )
-    loaded = fim.load(spark, tmp_path / "out")
-    assert (loaded.report.algorithm, loaded.report.buckets, words(loaded)) == ("pcy", 7, D_AT_2)
+    loaded = local.load(tmp_path / "out")
+    assert (loaded.report.engine, loaded.report.algorithm, loaded.report.buckets) == ("spark", "pcy", 7)
+    assert words(loaded) == D_AT_2
     assert run_job("pcy", [str(tmp_path / "d.txt"), "--chunks=2"]) == 2
 
 
@@ -101,7 +111,7 @@ def test_a_bad_job_file(cli, tmp_path, text, message):
     assert message in cli("mine @d.txt --config @job.toml", status=2)[0]
 
 
-def test_a_job_that_fails_replaces_nothing(cli, spark, tmp_path):
+def test_a_job_that_fails_replaces_nothing(cli, fim, tmp_path):
     cli("mine @d.txt --min-count 2 --output @out")
     (tmp_path / "empty.txt").write_text("\n")
     assert "no baskets" in cli("mine @empty.txt --min-count 1 --output @out --overwrite", status=2)[-1]
@@ -112,7 +122,7 @@ def test_a_job_that_fails_replaces_nothing(cli, spark, tmp_path):
     assert "max_itemsets" in cli("mine @d.txt --min-count 1 --max-itemsets 2 --output @out --overwrite", status=3)[-1]
     (refusal,) = cli("mine @d.txt --min-count 1 --output @out", status=2)  # No pass was logged before it.
     assert "--overwrite" in refusal
-    assert words(fim.load(spark, tmp_path / "out")) == D_AT_2
+    assert words(fim.load(tmp_path / "out")) == D_AT_2
 
 
 @pytest.mark.parametrize(
@@ -126,7 +136,7 @@ def test_a_job_that_fails_replaces_nothing(cli, spark, tmp_path):
         ("mine @d.txt --min-count 1 --min-lift 2", "need --min-confidence"),
         ("mine @d.txt --min-count 1 --output @d.txt", "holds the input"),
         ("mine @d.txt --min-count 1 --output @d.txt/out", "Cannot write"),
-        ("mine @bad.parquet --min-count 1", "cannot read the input"),
+        ("mine @bad.parquet --min-count 1", "annot read the input"),
         ("mine @bad.jsonl --min-count 1", "not valid JSON Lines"),
         ("rules @ --min-confidence 0.5", "not a spark_fim result"),
     ],
@@ -155,7 +165,7 @@ def test_help(capsys, command):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("line", answers(where=lambda line: line["file"].startswith("real/")))
-def test_the_real_files(cli, spark, tmp_path, line):
+def test_the_real_files(cli, fim, tmp_path, line):
     flags = [
         f"--{name.replace('_', '-')}={each}"
         for name, value in line["read"].items()
@@ -166,5 +176,29 @@ def test_the_real_files(cli, spark, tmp_path, line):
     )
     assert printed[1].startswith(f"{line['itemsets']:,} itemsets in {line['baskets']:,} baskets")
     assert f"{line['rules_at_confidence']['0.5']:,} rules" in printed
-    sums = fim.load(spark, tmp_path / "out").itemsets.selectExpr("sum(freq)", "sum(size(items))").first()
-    assert tuple(sums) == (line["sum_freq"], line["sum_length"])
+    sums = totals(fim.load(tmp_path / "out"))
+    assert (sums["sum_freq"], sums["sum_length"]) == (line["sum_freq"], line["sum_length"])
+
+
+@pytest.mark.core
+@pytest.mark.parametrize(
+    ("flags", "engine"),
+    [
+        ("", "in this process"),
+        ("--master local[1]", "on Spark"),
+        ("--where size(items)>0", "on Spark"),
+        ("--memory-bytes 50", "on Spark"),  # The file is too large.
+        ("--memory-bytes 300", "on Spark"),  # It turns out so.
+    ],
+)
+def test_the_command_goes_to_spark_by_itself(spark, tmp_path, capsys, flags, engine):
+    (tmp_path / "d.txt").write_text("\n".join(" ".join(word) for word in D.split()))
+    assert main(["mine", str(tmp_path / "d.txt"), "--min-count=2", *flags.split()]) == 0
+    assert f"8 itemsets in 8 baskets, minimum count 2, by eclat {engine}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("flags", "status"), [("--memory 1g", 2), ("--where true", 2), ("--memory-bytes 50", 3)])
+def test_the_local_engine_refuses_what_needs_spark(tmp_path, capsys, flags, status):
+    (tmp_path / "d.txt").write_text("a b")
+    assert main(["mine", str(tmp_path / "d.txt"), "--min-count=1", "--engine=local", *flags.split()]) == status
+    assert "Spark" in capsys.readouterr().err

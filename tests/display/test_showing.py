@@ -7,17 +7,17 @@ from types import SimpleNamespace
 
 import pytest
 
-import spark_fim as fim
-from spark_fim.display.tables import format_cell
+import spark_fim
+from spark_fim.display.grids import format_cell
 from tests import oracle
-from tests.support import ROOT, D, frame, random_baskets
+from tests.support import ROOT, D, random_baskets
 
 MARKUP = "<b>x</b> & $1$ </script>"
 
 
-def test_a_profile_counts_small_data_exactly(spark):
+def test_a_profile_counts_small_data_exactly(fim):
     baskets = [*random_baskets(5, rows=200), list(range(100, 160))]
-    profile = fim.profile(frame(spark, baskets, 2, "int"))
+    profile = fim.profile(fim.frame(baskets, 2, "int"))
     assert (profile.baskets, profile.sizes["max"], profile.outliers) == (201, 60, 1)
     counts = oracle.count_all(baskets[:-1])
     assert profile.top_items[0][1] == max(counts.values())
@@ -29,25 +29,25 @@ def test_a_profile_counts_small_data_exactly(spark):
     assert json.loads(json.dumps(profile.to_dict()))["distinct_items"] == 69
 
 
-def test_a_profile_of_large_data_estimates_from_a_sample(spark):
-    baskets = fim.generate(spark, 100_000)
+def test_a_profile_of_large_data_estimates_from_a_sample(fim):
+    baskets = fim.generate(100_000)
     (estimate,) = (
-        profile := fim.profile(baskets, supports=[0.002], settings=fim.Settings(small_items=200_000))
+        profile := fim.profile(baskets, supports=[0.002], settings=spark_fim.Settings(small_items=200_000))
     ).estimates
     with fim.mine(baskets, 0.002) as result:
         assert profile.sampled
         assert 0.5 < estimate.itemsets / result.report.itemsets < 2
 
 
-def test_a_profile_stops_where_mining_would_explode(spark):
-    profile = fim.profile(spark.range(40).selectExpr("array_remove(sequence(0L, 39L), id) AS items"))
+def test_a_profile_stops_where_mining_would_explode(fim):
+    profile = fim.profile([[item for item in range(40) if item != row] for row in range(40)])
     assert profile.estimates[-1].is_lower_bound
     assert profile.suggested_support == 0.95
 
 
 @pytest.fixture(scope="module")
-def marked_up(spark):
-    with fim.mine(frame(spark, [[MARKUP, "tea"], [MARKUP, "tea"], ["jam"]]), min_count=2) as result:
+def marked_up(fim):
+    with fim.mine(fim.frame([[MARKUP, "tea"], [MARKUP, "tea"], ["jam"]]), min_count=2) as result:
         yield result
 
 
@@ -57,12 +57,12 @@ def test_a_notebook_shows_a_summary_with_items_as_text(marked_up):
     assert "&lt;b&gt;x&lt;/b&gt; &amp; $1$ &lt;/script&gt;, tea" in html
 
 
-def test_a_notebook_shows_each_pass_and_then_clears_the_line(spark, monkeypatch):
+def test_a_notebook_shows_each_pass_and_then_clears_the_line(fim, monkeypatch):
     shown = []
     line = SimpleNamespace(update=lambda data, raw: shown.append(data["text/plain"].split(" (")[0]))
     monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=True)))
     monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=lambda *_, **__: line))
-    fim.mine(frame(spark, D), min_count=2).unpersist()
+    fim.mine(fim.frame(D), min_count=2).unpersist()
     assert shown == ["spark_fim: pack", "spark_fim: census", "spark_fim: search", ""]
 
 
@@ -70,8 +70,8 @@ def test_no_item_can_drive_the_terminal():
     assert format_cell(["\x1b[2Jx", "a\nb"]) == r"\x1b[2Jx, a\nb"
 
 
-def test_the_plots_hold_the_results_figures(spark):
-    with fim.mine(frame(spark, D), min_count=2) as result:
+def test_the_plots_hold_the_results_figures(fim):
+    with fim.mine(fim.frame(D), min_count=2) as result:
         curve, rules = fim.plot_support(result).data[0], result.rules(0)
         assert list(zip(curve.x, curve.y, strict=True)) == [(5 / 8, 1), (4 / 8, 3), (3 / 8, 6), (2 / 8, 8)]
         scatter = fim.plot_rules(rules, limit=4)
@@ -79,7 +79,7 @@ def test_the_plots_hold_the_results_figures(spark):
         assert sorted(fim.plot_network(rules).data[1].text) == ["a", "b", "c"]
 
 
-def test_the_report_is_one_page_with_items_as_text(marked_up, tmp_path):
+def test_the_report_is_one_page_with_items_as_text(fim, marked_up, tmp_path):
     page, rules = tmp_path / "report.html", marked_up.rules(0.5)
     fim.write_report(marked_up, page, rules)
     html = page.read_text(encoding="utf-8")
@@ -88,10 +88,10 @@ def test_the_report_is_one_page_with_items_as_text(marked_up, tmp_path):
     tables = json.loads(re.search(r"^(.*)\.forEach\(addTable\)", html, re.MULTILINE)[1])
     assert (tables[0]["title"], tables[0]["rows"][0][:2]) == ("All 2 rules", [MARKUP, "tea"])
 
-    with pytest.raises(fim.InputError, match="already exists"):
+    with pytest.raises(spark_fim.InputError, match="already exists"):
         fim.write_report(marked_up, page, rules)
     page.write_text("<html>mine</html>")
-    with pytest.raises(fim.InputError, match="never replaced"):
+    with pytest.raises(spark_fim.InputError, match="never replaced"):
         fim.write_report(marked_up, page, rules, overwrite=True)
 
 

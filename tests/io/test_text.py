@@ -4,7 +4,8 @@ import gzip
 
 import pytest
 
-import spark_fim as fim
+import spark_fim
+from tests.support import contents
 
 LINES = "order,item,qty\n1,whole milk,2\n1,007,1\n2,NA,1\n2,7,3\n3,whole milk,1\n"
 BASKETS = "whole milk,007\nNA,7,whole milk\nwhole milk\n007,7\n"
@@ -14,16 +15,12 @@ LONG = {"basket_col": "order", "item_col": "item"}
 
 
 @pytest.fixture
-def read(spark, tmp_path):
+def read(fim, tmp_path):
     def reader(content, name="data.csv", **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return contents(fim.read_baskets(spark, tmp_path / name, **options))
+        return contents(fim.read_baskets(tmp_path / name, **options))
 
     return reader
-
-
-def contents(baskets):
-    return sorted(sorted(row["items"]) for row in baskets.collect())
 
 
 def each_cell(text, change):
@@ -57,10 +54,10 @@ def test_a_title_above_the_header(read, title):
     assert read(title + LINES, "other.csv", basket_col=0, item_col=1) == FROM_LINES
 
 
-def test_column_names_in_another_case_with_spaces_and_dots(spark, tmp_path):
+def test_column_names_in_another_case_with_spaces_and_dots(fim, tmp_path):
     (tmp_path / "a.csv").write_text(LINES.replace("order,item", " Order No. ,ITEM.`name`"))
-    baskets = fim.read_baskets(spark, tmp_path / "a.csv", basket_col="order no.", item_col="item.`name`")
-    assert (baskets.columns, contents(baskets)) == (["Order No.", "items"], FROM_LINES)
+    baskets = fim.read_baskets(tmp_path / "a.csv", basket_col="order no.", item_col="item.`name`")
+    assert (list(baskets.columns), contents(baskets)) == (["Order No.", "items"], FROM_LINES)
 
 
 @pytest.mark.core
@@ -69,14 +66,12 @@ def test_quotes_hold_separators_quotes_and_line_breaks(read):
     assert read(text, **LONG) == [['5" disk', "back\\", "two\n\nlines"], ['6" pan', "salt, coarse"]]
 
 
-def test_a_quoted_line_break_survives_the_splitting_of_a_large_file(spark, tmp_path):
+def test_a_quoted_line_break_survives_the_splitting_of_a_large_file(fim, tmp_path):
     filler = "x" * 1000
     (tmp_path / "a.csv").write_text(
         "order,item,note\n" + "".join(f'{n},"a\n{filler}\n{filler}",\n' for n in range(5000))
     )
-    assert len(spark.read.text(str(tmp_path / "a.csv")).selectExpr("spark_partition_id()").distinct().collect()) > 1
-    baskets = fim.read_baskets(spark, tmp_path / "a.csv", **LONG)
-    assert [tuple(row) for row in baskets.groupBy("items").count().collect()] == [([f"a\n{filler}\n{filler}"], 5000)]
+    assert contents(fim.read_baskets(tmp_path / "a.csv", **LONG)) == [[f"a\n{filler}\n{filler}"]] * 5000
 
 
 @pytest.mark.parametrize(
@@ -115,47 +110,49 @@ def test_a_quoted_line_break_survives_the_splitting_of_a_large_file(spark, tmp_p
         ("", "a.txt", {}, []),
     ],
 )
-def test_layouts(read, text, name, options, expected):
+def test_layouts(fim, read, text, name, options, expected):
+    if "where" in options and fim.name == "local":
+        pytest.skip("needs Spark SQL")
     assert read(text, name, **options) == expected
 
 
 @pytest.mark.core
-def test_gzip_folders_and_globs_with_a_header_in_each_file(spark, tmp_path):
+def test_gzip_folders_and_globs_with_a_header_in_each_file(fim, tmp_path):
     (tmp_path / "jan.csv.gz").write_bytes(gzip.compress(LINES.encode()))
     (tmp_path / "feb [1].csv").write_text("February\nORDER,item,qty\n3,tea,1\n")
-    assert contents(fim.read_baskets(spark, tmp_path, **LONG)) == [*FROM_LINES[:2], ["tea", "whole milk"]]
-    assert contents(fim.read_baskets(spark, f"file://{tmp_path}/j*.gz", **LONG)) == FROM_LINES
-    assert contents(fim.read_baskets(spark, tmp_path / "feb [1].csv", **LONG)) == [["tea"]]
+    assert contents(fim.read_baskets(tmp_path, **LONG)) == [*FROM_LINES[:2], ["tea", "whole milk"]]
+    assert contents(fim.read_baskets(f"file://{tmp_path}/j*.gz", **LONG)) == FROM_LINES
+    assert contents(fim.read_baskets(tmp_path / "feb [1].csv", **LONG)) == [["tea"]]
 
 
-def test_files_whose_columns_differ_are_refused(spark, tmp_path):
+def test_files_whose_columns_differ_are_refused(fim, tmp_path):
     (tmp_path / "a.csv").write_text("order,item\n1,a\n")
     (tmp_path / "b.csv").write_text("item,order\nb,2\n")
-    with pytest.raises(fim.InputError, match="different headers"):
-        fim.mine(fim.read_baskets(spark, tmp_path, **LONG), min_count=1)
+    with pytest.raises(spark_fim.InputError, match="different headers"):
+        fim.mine(fim.read_baskets(tmp_path, **LONG), min_count=1)
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_other_encodings_are_read_only_when_named(read, encoding):
     content = "order,item\n1,café\n1,€\n".encode(encoding)
     assert read(content, encoding=encoding, **LONG) == [["café", "€"]]
-    with pytest.raises(fim.InputError, match="--encoding"):
+    with pytest.raises(spark_fim.InputError, match="--encoding"):
         read(content, **LONG)
 
 
 @pytest.mark.parametrize(
     ("tail", "message"), [(b"caf\xe9 a\n", "--encoding"), (b"a,b\n", "--sep")], ids=["bad bytes", "another separator"]
 )
-def test_trouble_far_into_a_file_is_still_found(spark, tmp_path, tail, message):
+def test_trouble_far_into_a_file_is_still_found(fim, tmp_path, tail, message):
     (tmp_path / "a.txt").write_bytes(b"a b\n" * 3000 + tail)
-    with pytest.raises(fim.InputError, match=message):
-        fim.mine(fim.read_baskets(spark, tmp_path / "a.txt"), min_count=1)
+    with pytest.raises(spark_fim.InputError, match=message):
+        fim.mine(fim.read_baskets(tmp_path / "a.txt"), min_count=1)
 
 
 @pytest.mark.filterwarnings("ignore::spark_fim.FimWarning")
-def test_rows_without_a_key_are_counted_and_join_no_basket(spark, tmp_path):
+def test_rows_without_a_key_are_counted_and_join_no_basket(fim, tmp_path):
     (tmp_path / "a.csv").write_text("order,item\n1,a\n,b\n ,c\nNA,d\n2,\nTotal: 4 lines\n")
-    with fim.mine(fim.read_baskets(spark, tmp_path / "a.csv", **LONG), min_count=1) as result:
+    with fim.mine(tmp_path / "a.csv", min_count=1, **LONG) as result:
         assert (result.report.baskets, result.report.itemsets) == (2, 1)
     assert result.report.left_out == {
         "rows with a missing basket key": 3,
@@ -188,7 +185,8 @@ def test_rows_without_a_key_are_counted_and_join_no_basket(spark, tmp_path):
         ("PK\x03\x04", {}, "workbook"),
     ],
 )
-def test_what_is_ambiguous_or_wrong_is_named(spark, tmp_path, text, options, message):
+def test_what_is_ambiguous_or_wrong_is_named(fim, tmp_path, text, options, message):
+    message = "needs Spark" if "where" in options and fim.name == "local" else message
     (tmp_path / "a.csv").write_text(text)
-    with pytest.raises(fim.InputError, match=message):
-        fim.mine(fim.read_baskets(spark, tmp_path / "a.csv", **options), min_count=1)
+    with pytest.raises(spark_fim.InputError, match=message):
+        fim.mine(fim.read_baskets(tmp_path / "a.csv", **options), min_count=1)

@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from spark_fim.kernels.baskets import from_lengths
+from spark_fim.kernels.sets import from_lengths
 from spark_fim.kernels.trie import from_itemsets
 from tests.support import random_baskets, seeds
 

@@ -10,9 +10,9 @@ from tests.support import ROOT
 
 SCRIPT = """
 import numpy as np
-from spark_fim.kernels import baskets
-assert baskets.group_rows(np.array([1, 0, 1]), 2)[1].tolist() == [1, 0, 2]
-print(baskets.__file__, sum(baskets._group_rows.compiled.stats.cache_hits.values()))
+from spark_fim.kernels import sets
+assert sets.group_rows(np.array([1, 0, 1]), 2)[1].tolist() == [1, 0, 2]
+print(sets.__file__, sum(sets._group_rows.compiled.stats.cache_hits.values()))
 """
 
 

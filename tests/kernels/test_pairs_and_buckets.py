@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_fim.algorithms.pcy import to_bitmap
+from spark_fim.algorithms.hashing import to_bitmap
 from spark_fim.kernels import pairs
 from spark_fim.kernels.buckets import Sieve, hash_subsets, open_sieve, random_keys
 from tests import oracle

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spark_fim.algorithms import local
+from spark_fim.algorithms import chunk_miners
 from spark_fim.algorithms.levelwise import with_negative_border
 from spark_fim.kernels import hash_tree
 from spark_fim.kernels.candidates import best_superset_counts, join_and_prune
@@ -76,16 +76,14 @@ def test_the_hash_tree_counts_like_the_trie(baskets, length, spread):
     assert counts.tolist() == [expected[each] for each in combinations(range(ITEMS), length)]
 
 
-@given(databases, st.integers(1, 8))
-def test_trimming_keeps_just_the_items_of_frequent_pairs(baskets, min_count):
-    pairs = oracle.itemsets(baskets, min_count, min_length=2, max_length=2)
-    useful = [
-        sorted({item for pair in combinations(basket, 2) if pair in pairs for item in pair}) for basket in baskets
-    ]
-    if pairs:
-        assert to_rows(trim(to_trie(pairs), to_arrays(baskets), ITEMS)) == [
-            tuple(row) for row in useful if len(row) > 2
-        ]
+@given(databases, st.integers(1, 8), st.integers(2, 3), st.integers(1, 3))
+def test_trimming_keeps_just_the_items_in_enough_frequent_sets(baskets, min_count, length, least):
+    level = oracle.itemsets(baskets, min_count, min_length=length, max_length=length)
+    held = [[each for each in combinations(basket, length) if each in level] for basket in baskets]
+    useful = [tuple(i for i in range(ITEMS) if sum(i in each for each in own) >= least) for own in held]
+    if level:
+        trimmed = trim(to_trie(level), to_arrays(baskets), ITEMS, least)
+        assert to_rows(trimmed) == [row if len(row) > length else () for row in useful]
 
 
 @given(databases, st.integers(1, 8))
@@ -99,7 +97,12 @@ def test_superset_counts_tell_the_closed_sets(baskets, min_count):
     }
 
 
-@given(databases, st.integers(1, 8), st.sampled_from([local.apriori, local.eclat]), st.sampled_from([2, 3, 9]))
+@given(
+    databases,
+    st.integers(1, 8),
+    st.sampled_from([chunk_miners.apriori, chunk_miners.eclat]),
+    st.sampled_from([2, 3, 9]),
+)
 def test_both_local_miners_find_every_set_of_two_or_more(baskets, min_count, miner, max_length):
     trie, counts = miner(to_arrays(baskets), ITEMS, min_count, max_length, 10_000)
     listed = {each: count for each, count in zip(members(trie), counts.tolist(), strict=True) if len(each) > 1}

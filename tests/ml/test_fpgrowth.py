@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 from chispa import assert_df_equality
 from hypothesis import given, settings
@@ -8,7 +11,14 @@ from pyspark.sql import functions as F  # noqa: N812
 
 import spark_fim as fim
 from spark_fim.ml import FPGrowth, FPGrowthModel
-from tests.support import D, frame, random_baskets, seeds
+from tests.doors import SparkDoor
+from tests.support import D, random_baskets, seeds
+
+FIXTURES = Path(__file__).parents[1] / "result" / "fixtures"
+
+
+def frame(spark, *arguments):
+    return SparkDoor(spark).frame(*arguments)
 
 
 def comparable(table):
@@ -76,6 +86,7 @@ def test_extra_parameters(spark):
         FPGrowth(minSupport=2).fit(frame(spark, D))
 
 
+@pytest.mark.smoke
 @pytest.mark.core
 def test_transform_keeps_vector_columns(spark, model):
     table = spark.createDataFrame([(["b", "c", "c"], Vectors.sparse(3, {1: 2.0}))], ["items", "features"])
@@ -101,7 +112,26 @@ def test_save_overwrite_and_load(spark, model, tmp_path):
 def test_a_pipeline_fits_saves_and_loads(spark, tmp_path):
     fitted = Pipeline(stages=[FPGrowth(minSupport=0.25, minConfidence=0.7)]).fit(frame(spark, D))
     fitted.write().overwrite().save(str(tmp_path / "pipeline"))
+    PipelineModel.load(str(tmp_path / "pipeline")).write().overwrite().save(str(tmp_path / "pipeline"))  # In place.
     loaded = PipelineModel.load(str(tmp_path / "pipeline"))
     assert loaded.transform(frame(spark, "c")).first().prediction == ["a"]
     for each in (fitted, loaded):
         each.stages[0].result.unpersist()
+
+
+@pytest.mark.parametrize("version", ["model-version-1", "model-version-2"])
+def test_every_format_version_opens_and_can_be_overwritten_in_place(spark, tmp_path, version):
+    path = str(shutil.copytree(FIXTURES / version, tmp_path / "model"))
+    for _ in range(2):
+        loaded = FPGrowthModel.load(path)
+        assert (loaded.getMinSupport(), loaded.freqItemsets.count(), loaded.associationRules.count()) == (0.25, 8, 3)
+        loaded.write().overwrite().save(path)
+    assert fim.load(spark, f"{path}/result").itemsets.count() == 8
+
+
+@pytest.mark.core
+def test_any_column_name_serves(spark):
+    table = frame(spark, D).selectExpr("items", "0", "1").toDF("bought.items", "Invoice No.", "Invoice No.")
+    model = FPGrowth(minSupport=0.25, minConfidence=0.7, itemsCol="bought.items", predictionCol="${next}").fit(table)
+    predicted = model.transform(table)
+    assert (predicted.columns, [row[3] for row in predicted.collect()].count(["a"])) == ([*table.columns, "${next}"], 2)

@@ -19,12 +19,16 @@ PASSES = {
     "son": ["pack", "census", "mine chunks", "count candidates"],
     "pcy": ["pack", "hash pairs", "count pairs", "count 3-sets"],
     "toivonen": ["pack", "mine sample", "count family and border"],
+    "eclat": ["pack", "search", "rules"],
 }
 
 
 def digest(result):
     with result:
-        return list(result.itemsets.selectExpr("count(*)", "bit_xor(xxhash64(items, freq))").first())
+        rules = result.rules(0.5, drop_redundant=True).selectExpr(
+            "count(*)", "bit_xor(xxhash64(antecedent, consequent, lift))"
+        )
+        return [*result.itemsets.selectExpr("count(*)", "bit_xor(xxhash64(items, freq))").first(), *rules.first()]
 
 
 def executors(workers):
@@ -54,9 +58,11 @@ def mine_with_a_kill(spark, baskets, algorithm, step, victims):
 
     settings = fim.Settings(small_items=1, block_items=200_000, parallelism=2)
     result = fim.mine(baskets, algorithm=algorithm, settings=settings, progress=progress, **OPTIONS)
+    progress("rules")
+    found = digest(result)
     done.set()
     killer.join()
-    return {"algorithm": result.report.algorithm, "step": step, "killed": bool(killed), "digest": digest(result)}
+    return {"algorithm": result.report.algorithm, "step": step, "killed": bool(killed), "digest": found}
 
 
 def main():

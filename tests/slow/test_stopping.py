@@ -28,6 +28,7 @@ def test_an_overwrite_killed_at_random_moments_leaves_a_whole_result(spark, tmp_
             "--output",
             out,
             "--overwrite",
+            "--engine=spark",
         ]
 
     def saved_version():
@@ -37,12 +38,12 @@ def test_an_overwrite_killed_at_random_moments_leaves_a_whole_result(spark, tmp_
         return int(a[1:])
 
     assert run(command(0)).returncode == 0
-    current, drafts = 0, lambda: set(tmp_path.glob(".out.spark_fim/*-new"))
+    current, drafts = 0, lambda: set(out.glob("state/*/outgoing/0-itemsets"))
     for version in range(1, 6):
         before = drafts()
         with started(command(version), tmp_path / "log", TMPDIR=str(tmp_path)) as process:
             wait_for(lambda before=before: drafts() - before or process.poll() is not None, pause=0.01)
-            time.sleep(draw.uniform(0, 2.5))
+            time.sleep(draw.uniform(0, 0.5))
             kill_tree(process)
         current, previous = saved_version(), current
         assert current in (previous, version)
@@ -63,6 +64,6 @@ def test_a_signal_cancels_the_jobs_and_leaves_nothing_behind(tmp_path, number):
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(number)
         assert process.wait(30) == 1
-    assert log.read_text().splitlines()[-1] == "error: Interrupted. The Spark jobs were cancelled."
+    assert log.read_text().splitlines()[-1] == "error: Interrupted. The work was cancelled."
     assert not [child for child in psutil.wait_procs(children, 30)[1] if child.status() != psutil.STATUS_ZOMBIE]
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["in.txt", "log", "scratch"]

@@ -1,6 +1,6 @@
 """One module a command, with its SUMMARY, OPERANDS, `add_flags` and `run`.
 
-Each checks its arguments before Spark starts, and its output before any mining.
+Each checks its arguments before an engine starts, and its output before any mining.
 """
 
 from spark_fim.cli.commands import generate, mine, profile, recommend, report, rules

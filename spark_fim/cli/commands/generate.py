@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from pyspark.sql import functions as F  # noqa: N812
-
 from spark_fim.cli import flags
 from spark_fim.cli.arguments import Arguments
+from spark_fim.cli.engines import on_an_engine
 from spark_fim.cli.parser import Parser, count
-from spark_fim.cli.session import open_session
 from spark_fim.cli.terminal import Terminal
-from spark_fim.engine.filesystem import filesystem_for
 from spark_fim.errors import InputError
 from spark_fim.io import generating
 from spark_fim.io.export import write_table
+from spark_fim.runners.protocol import Runner
 
 SUMMARY = "Make synthetic baskets."
 OPERANDS = "FOLDER"
 
 
 def add_flags(parser: Parser) -> None:
-    parser.add_argument("folder", nargs="?", help="a new folder; the same as --output")
+    parser.operand("folder", "a new folder; the same as --output")
     add = parser.group("generating")
     add("--baskets", "how many to make (default: 100,000)", "N", type=count)
     add("--items", "the size of the vocabulary (default: 1,000)", "N", type=count)
@@ -37,14 +35,16 @@ def add_flags(parser: Parser) -> None:
 def run(arguments: Arguments, terminal: Terminal) -> None:
     folder = arguments.get("output") or arguments.require("folder")
     shape = {"baskets": 100_000} | arguments.group("generating")
-    with open_session(arguments) as spark:
-        baskets = generating.generate(spark, **shape)
-        files = filesystem_for(spark, folder)
+
+    def work(runner: Runner) -> None:
+        baskets = generating.generate(runner, **shape)
+        files = runner.filesystem(folder)
         if files.exists(path := files.absolute(folder)):
             raise InputError(f"{folder} already exists. Give a new folder.")
         terminal.progress("generate")
-        if arguments.get("format") == "text":
-            baskets.select(F.array_join("items", " ")).write.text(path)
-        else:
-            write_table(baskets, path, arguments.get("format", "parquet"))
+        kept = {file.name for file in write_table(baskets, path, arguments.get("format", "parquet"))}
+        for stray in {name for name in files.names(path) if name.startswith("part-")} - kept:  # Of a killed task.
+            files.delete(f"{path}/{stray}")
         terminal.say(f"Wrote {shape['baskets']:,} baskets to {folder}")
+
+    on_an_engine(arguments, terminal, work, outputs=[folder])

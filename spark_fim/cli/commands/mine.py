@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import fields
 from typing import Any
 
-from pyspark.sql import DataFrame
-
 from spark_fim import mining, profiling
 from spark_fim.algorithms import ALGORITHMS, resolve
 from spark_fim.algorithms.base import Algorithm
@@ -14,11 +12,13 @@ from spark_fim.algorithms.query import Query
 from spark_fim.cli import flags
 from spark_fim.cli.arguments import Arguments
 from spark_fim.cli.commands.shared import check_output, check_rule_flags, finish, names_of, read_options, settings_of
+from spark_fim.cli.engines import on_an_engine
 from spark_fim.cli.parser import Parser, add_fields
-from spark_fim.cli.session import open_session
 from spark_fim.cli.terminal import Terminal
 from spark_fim.errors import InputError
 from spark_fim.io.reading import open_source
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.table import Table
 
 SUMMARY = "Find frequent itemsets, and rules."
 OPERANDS = "INPUT"
@@ -27,7 +27,7 @@ _GROUP_FLOOR = 5
 
 
 def add_flags(parser: Parser, algorithm: str | None = None) -> None:
-    parser.add_argument("input", nargs="?", help="a file, folder, glob, URI or catalog table")
+    parser.operand("input", "a file, folder, glob, URI or catalog table")
     flags.add_mining(parser)
     flags.add_reading(parser)
     flags.add_rules(parser)
@@ -45,22 +45,24 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
     algorithm.check(Query(**wanted) if has_threshold else Query(min_count=1, **wanted))
     options, settings = read_options(arguments), settings_of(arguments)
     check_rule_flags(arguments)
-    with open_session(arguments) as spark:
+
+    def work(runner: Runner) -> None:
         terminal.progress("open the input")
-        source = open_source(spark, path, options)
-        check_output(spark, arguments, [source.baskets])
+        source, thresholds = open_source(runner, path, options), {}
+        check_output(runner, arguments, [source.baskets])
         common: dict[str, Any] = {"settings": settings, "progress": terminal.progress}
         if not has_threshold:
-            suggested = _suggested_thresholds(source.baskets, wanted, common)
-            as_flags = " ".join(f"--{name.replace('_', '-')} {value:g}" for name, value in suggested.items())
+            thresholds = _suggested_thresholds(source.baskets, wanted, common)
+            as_flags = " ".join(f"--{name.replace('_', '-')} {value:g}" for name, value in thresholds.items())
             terminal.say(f"No threshold was given. Using the suggested {as_flags}")
-            wanted |= suggested
-        with mining.mine(source.baskets, algorithm=algorithm, **wanted, **common) as result:
+        with mining.mine(runner, source.baskets, algorithm=algorithm, **wanted, **thresholds, **common) as result:
             if result.report.baskets == 0:
                 raise InputError(f"{path} has no baskets{' that meet --where' * bool(options.where)}.")
             baskets, items = result.report.baskets, result.report.distinct_items
             terminal.say(f"Read {baskets:,} baskets with {items:,} distinct items ({source.layout})")
             finish(result, names_of(source), arguments, terminal)
+
+    on_an_engine(arguments, terminal, work, inputs=[path])
 
 
 def _chosen_algorithm(arguments: Arguments) -> Algorithm:
@@ -74,8 +76,8 @@ def _chosen_algorithm(arguments: Arguments) -> Algorithm:
     return kind(**given)
 
 
-def _suggested_thresholds(baskets: DataFrame, wanted: dict[str, Any], common: dict[str, Any]) -> dict[str, float]:
+def _suggested_thresholds(baskets: Table, wanted: dict[str, Any], common: dict[str, Any]) -> dict[str, Any]:
     filters = {name: wanted[name] for name in ("exclude", "max_basket_size") if name in wanted}
-    thresholds = {"min_support": profiling.profile(baskets, **filters, **common).suggested_support}
+    thresholds = {"min_support": profiling.profile(baskets.runner, baskets, **filters, **common).suggested_support}
     # In a small group, a share of the whole data's would be a count of 1.
     return thresholds | {"min_count": _GROUP_FLOOR} if "group_by" in wanted else thresholds

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import json
 
+import pyarrow as pa
+
 from spark_fim import profiling
 from spark_fim.cli import flags
 from spark_fim.cli.arguments import Arguments
 from spark_fim.cli.commands.shared import names_of, read_options, settings_of
+from spark_fim.cli.engines import on_an_engine
 from spark_fim.cli.parser import SWITCH, Parser, share
-from spark_fim.cli.session import open_session
 from spark_fim.cli.terminal import Terminal
 from spark_fim.errors import InputError
-from spark_fim.io.local_data import to_spark
 from spark_fim.io.reading import open_source
-from spark_fim.rules.labels import label
+from spark_fim.rules.labels import label_rows
+from spark_fim.runners.protocol import Runner
 
 SUMMARY = "Describe baskets, and suggest a support."
 OPERANDS = "INPUT"
 
 
 def add_flags(parser: Parser) -> None:
-    parser.add_argument("input", nargs="?", help="a file, folder, glob, URI or catalog table")
+    parser.operand("input", "a file, folder, glob, URI or catalog table")
     add = parser.group("profiling")
     add("--supports", "estimate at this support; repeat", "SHARE", type=share, action="append")
     flags.add_item_filters(add)
@@ -32,10 +34,11 @@ def add_flags(parser: Parser) -> None:
 
 def run(arguments: Arguments, terminal: Terminal) -> None:
     path, options, settings = arguments.require("input"), read_options(arguments), settings_of(arguments)
-    with open_session(arguments) as spark:
-        source = open_source(spark, path, options)
+
+    def work(runner: Runner) -> None:
+        source = open_source(runner, path, options)
         found = profiling.profile(
-            source.baskets, **arguments.group("profiling"), settings=settings, progress=terminal.progress
+            runner, source.baskets, **arguments.group("profiling"), settings=settings, progress=terminal.progress
         )
         if found.baskets == 0:
             raise InputError(f"{path} has no baskets.")
@@ -45,8 +48,9 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
         terminal.say("\n".join([f"{found.headline()} ({source.layout})", *found.notes()]))
         items, expected = found.tables()
         if (names := names_of(source)) is not None:
-            codes = to_spark([items.column("item")], spark)
-            named = label(codes, names).collect()[0]["items"]
+            named = label_rows(pa.table({"item": items.column("item")}), names)["item"].to_pylist()
             items = items._replace(rows=[(name, *row[1:]) for name, row in zip(named, items.rows, strict=True)])
         terminal.table(items)
         terminal.table(expected)
+
+    on_an_engine(arguments, terminal, work, inputs=[path])

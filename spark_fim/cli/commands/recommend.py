@@ -2,49 +2,56 @@
 
 from __future__ import annotations
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F  # noqa: N812
+from typing import Any
+
+import pyarrow as pa
 
 from spark_fim.cli import flags
 from spark_fim.cli.arguments import Arguments
 from spark_fim.cli.commands.shared import (
     check_rule_flags,
-    keyed_by,
     names_of,
     read_options,
     rows_to_show,
     rules_of,
     settings_of,
 )
+from spark_fim.cli.engines import on_an_engine
 from spark_fim.cli.parser import SWITCH, Parser, count
-from spark_fim.cli.session import open_session
 from spark_fim.cli.terminal import Terminal
-from spark_fim.engine.columns import Columns
+from spark_fim.encoding.batches import with_values
+from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.keys import encode
+from spark_fim.encoding.named_values import as_type
 from spark_fim.errors import InputError
-from spark_fim.io.export import write_table
-from spark_fim.io.local_data import to_spark
 from spark_fim.io.reading import open_source
 from spark_fim.io.tables import Source
 from spark_fim.result import views
-from spark_fim.result.commit import Kind, Target
-from spark_fim.result.result import load
+from spark_fim.result.commit import replacing
+from spark_fim.result.result import Result, load
+from spark_fim.result.target import Kind, Target
 from spark_fim.rules import evaluation, recommendation
 from spark_fim.rules.labels import with_names
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.table import Table
 
 SUMMARY = "Recommend items for baskets, from a saved result."
 OPERANDS = "RESULT [INPUT]"
-_RECOMMENDATIONS = Kind("spark_fim recommendations", "report.json", frozenset({"recommendations"}), "--overwrite")
+_RECOMMENDATIONS = Kind(
+    "spark_fim recommendations", 2, "report.json", frozenset({"recommendations", "state"}), "--overwrite"
+)
 
 
 def add_flags(parser: Parser) -> None:
-    parser.add_argument("result", nargs="?", help="a folder that `mine` saved")
-    parser.add_argument("input", nargs="?", help="the baskets to recommend for")
+    parser.operand("result", "a folder that `mine` saved")
+    parser.operand("input", "the baskets to recommend for")
     add = parser.group("recommending")
     add("--top-n", "items to recommend for each basket (default: 5)", "N", type=count)
     add("--rank-by", "the rule column to rank by (default: confidence)", "COLUMN")
     add("--group-by", "the group columns (default: the result's)", "COLUMN", action="append")
     add = parser.group("instead")
     add("--basket", "recommend for one basket with this item; repeat", "ITEM", action="append")
+    add("--group", "that basket's group, if the result has groups; repeat for each column", "VALUE", action="append")
     add("--evaluate", "hide an item of each basket, and print the hit rate", action=SWITCH)
     flags.add_reading(parser)
     flags.add_rules(parser)
@@ -60,45 +67,68 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
     if "min_lift" in arguments:  # Here it also applies to saved rules.
         ranking["min_lift"] = arguments.pop("min_lift")
     check_rule_flags(arguments)
-    with open_session(arguments) as spark, load(spark, path, settings=settings_of(arguments)) as result:
-        if (rules := rules_of(result, arguments)) is None:
-            raise InputError(f"{path} was saved without rules. Give --min-confidence.")
-        if "basket" in arguments:
-            source = Source(to_spark([arguments["basket"]], spark), "")
-        else:
-            source = open_source(spark, arguments["input"], keyed_by(options, result.group_by))
-        baskets = _typed_like(result.itemsets, source.baskets)
-        if arguments.get("evaluate"):
-            terminal.say(str(evaluation.evaluate(rules, baskets, **ranking)))
-            return
-        target = _check_output(spark, arguments, baskets)
-        recommended = recommendation.recommend(rules, baskets, **ranking)
-        names = result.names if result.names is not None else names_of(source)
-        if target is None:
-            shown = views.first_rows("Recommendations (confidence)", recommended, names, rows_to_show(arguments))
-            terminal.table(shown)
-            return
-        table_format = arguments.get("format", "parquet")
-        with target.replacing({"format_version": 1, "exact": result.report.exact}) as folder:
-            table = recommended if table_format == "parquet" else with_names(recommended, names)
-            write_table(table, f"{folder}/recommendations", table_format)
-        terminal.say(f"Saved to {arguments['output']}")
+
+    def work(runner: Runner) -> None:
+        with load(runner, path, settings=settings_of(arguments)) as result:
+            if (rules := rules_of(result, arguments)) is None:
+                raise InputError(f"{path} was saved without rules. Give --min-confidence.")
+            groups = ranking.setdefault("group_by", result.group_by)
+            if "basket" in arguments:
+                source = Source(_one_basket(runner, arguments, groups), "")
+            else:
+                source = open_source(runner, arguments["input"], options.keyed_by(groups))
+            baskets = _typed_like(result.contents.columns.item_type, source.baskets)
+            if arguments.get("evaluate"):
+                terminal.say(str(evaluation.evaluate(runner, rules, baskets, **ranking)))
+                return
+            target = _check_output(runner, arguments, baskets)
+            recommended = recommendation.recommend(runner, rules, baskets, **ranking)
+            names = result.names_or(None) if result.contents.names else names_of(source)
+            if target is None:
+                first = recommended.head(rows_to_show(arguments))
+                terminal.table(views.as_grid("Recommendations (confidence)", first, names))
+            else:
+                _save(target, result, recommended, names, arguments)
+                terminal.say(f"Saved to {arguments['output']}")
+
+    on_an_engine(arguments, terminal, work, inputs=[path, *filter(None, [arguments.get("input")])])
 
 
-def _typed_like(itemsets: DataFrame, baskets: DataFrame) -> DataFrame:
+def _one_basket(runner: Runner, arguments: Arguments, groups: list[str]) -> Table:
+    if len(keys := arguments.get("group", [])) != len(groups):
+        advice = f"Give the basket's {' and '.join(groups)}, each as --group VALUE." if groups else "Leave out --group."
+        raise InputError(f"The result has {'groups' if groups else 'no groups'}. {advice}")
+    return runner.table_in(pa.table([*([key] for key in keys), [arguments["basket"]]], [*groups, "items"]))
+
+
+def _typed_like(item_type: pa.DataType, baskets: Table) -> Table:
     """Text has no types of its own."""
-    wanted, given = (Columns.of(frame, "items").item_type.simpleString() for frame in (itemsets, baskets))
-    if wanted == given:
+    if Columns.of(baskets.schema, "items").item_type == item_type:
         return baskets
-    return baskets.withColumn("items", F.expr(f"transform(items, item -> try_cast(item AS {wanted}))"))
+    at = baskets.columns.index("items")
+    return baskets.map(baskets.schema.set(at, pa.field("items", pa.list_(item_type))), _retyped, at, item_type)
 
 
-def _check_output(spark: SparkSession, arguments: Arguments, baskets: DataFrame) -> Target | None:
+def _retyped(at: int, item_type: pa.DataType, batch: pa.RecordBatch) -> list[Any]:
+    codes, values = encode(batch.column(at).flatten())
+    typed = [as_type(value, item_type) or pa.nulls(1, item_type) for value in values.to_pylist()]
+    lists = with_values(batch.column(at), pa.concat_arrays([pa.array([], item_type), *typed]).take(codes))
+    return [*batch.columns[:at], lists, *batch.columns[at + 1 :]]
+
+
+def _check_output(runner: Runner, arguments: Arguments, baskets: Table) -> Target | None:
     if "output" not in arguments:
         return None
-    target = Target.at(spark, arguments["output"], _RECOMMENDATIONS)
+    target = Target.at(runner, arguments["output"], _RECOMMENDATIONS)
     target.check_outside([baskets])
     target.check(overwrite=arguments.get("overwrite", False))
-    if baskets.isEmpty():
+    if len(baskets.head(1)) == 0:
         raise InputError(f"{arguments['input']} has no baskets.")
     return target
+
+
+def _save(target: Target, result: Result, recommended: Table, names: pa.Table | None, arguments: Arguments) -> None:
+    table_format = arguments.get("format", "parquet")
+    table = recommended if table_format == "parquet" else with_names(recommended, names)
+    with replacing(target, {"exact": result.report.exact}, overwrite=arguments.get("overwrite", False)) as draft:
+        draft.add_table("recommendations", table, table_format)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from pyspark.sql import DataFrame, SparkSession
+from collections.abc import Sequence
+
+import pyarrow as pa
 
 from spark_fim.cli.arguments import Arguments
 from spark_fim.cli.terminal import Terminal
-from spark_fim.engine.settings import Settings
-from spark_fim.engine.stage import Stage
 from spark_fim.errors import InputError, LimitError, check_whole
 from spark_fim.io.options import ReadOptions
 from spark_fim.io.tables import Source
 from spark_fim.result import saving, views
+from spark_fim.result.commit import check_writable
 from spark_fim.result.result import Result
 from spark_fim.rules.criteria import Criteria
 from spark_fim.rules.labels import commonest_names
+from spark_fim.runners.protocol import Runner
+from spark_fim.runners.table import Table
+from spark_fim.settings import Settings
 
 _SHOWN_ROWS = 20
 
@@ -24,55 +28,46 @@ def settings_of(arguments: Arguments) -> Settings:
 
 
 def read_options(arguments: Arguments) -> ReadOptions:
-    return keyed_by(ReadOptions(**arguments.group("reading")), arguments.get("group_by", ()))
-
-
-def keyed_by(options: ReadOptions, group_by: list[str]) -> ReadOptions:
-    """Group columns must outlive the forming of baskets, so they join the key."""
-    if options.layout is not None and (options.named_columns or options.layout == "onehot"):
-        options.basket_col = (*options.basket_col, *group_by)
-    return options
+    return ReadOptions(**arguments.group("reading")).keyed_by(arguments.get("group_by", ()))
 
 
 def check_rule_flags(arguments: Arguments) -> None:
     given = arguments.group("rules")
     check_whole("show", arguments.get("show", 1), 0)
     if "min_confidence" in given:
-        Criteria(**given)
+        Criteria.of(**given)
     elif stray := [*given, *{"min_rules"} & set(arguments)]:
         raise InputError(f"--{stray[0].replace('_', '-')} is about rules, which need --min-confidence.")
 
 
-def check_output(spark: SparkSession, arguments: Arguments, inputs: list[DataFrame]) -> None:
+def check_output(runner: Runner, arguments: Arguments, inputs: Sequence[Table]) -> None:
     if "output" in arguments:
         overwrite, table_format = arguments.get("overwrite", False), arguments.get("format", "parquet")
-        saving.check_target(spark, arguments["output"], overwrite=overwrite, format=table_format, inputs=inputs)
+        path = arguments["output"]
+        check_writable(saving.check_target(runner, path, overwrite=overwrite, format=table_format, inputs=inputs))
     elif "format" in arguments:
         raise InputError("--format says how to save the tables. Give --output as well.")
 
 
-def rules_of(result: Result, arguments: Arguments) -> DataFrame | None:
-    return result.rules(**arguments.group("rules")) if "min_confidence" in arguments else result.saved_rules
+def rules_of(result: Result, arguments: Arguments) -> Table | None:
+    if "min_confidence" in arguments:
+        return result.find_rules(Criteria.of(**arguments.group("rules")))
+    return result.contents.rules
 
 
-def names_of(source: Source) -> DataFrame | None:
-    """Held by the driver, so that the input is read for them once."""
-    if source.labels is None:
-        return None
-    names = commonest_names(source.labels)
-    batches = Stage(names).collect()
-    return Stage.of(names.sparkSession, batches, 1).to_frame(names.schema)
+def names_of(source: Source) -> pa.Table | None:
+    return source.labels and commonest_names(source.labels.runner, source.labels)
 
 
 def finish(
-    result: Result, names: DataFrame | None, arguments: Arguments, terminal: Terminal, *, show_itemsets: bool = True
+    result: Result, names: pa.Table | None, arguments: Arguments, terminal: Terminal, *, show_itemsets: bool = True
 ) -> None:
     for line in (result.report.headline(), *result.report.notes):
         terminal.say(line)
     found = None
     if "min_confidence" in arguments:
         terminal.progress("make rules")
-        found = result.rules(**arguments.group("rules"))
+        found = result.find_rules(Criteria.of(**arguments.group("rules")))
         terminal.say(f"{(total := found.count()):,} rules")
         if total < arguments.get("min_rules", 0):
             raise LimitError(
@@ -86,7 +81,7 @@ def finish(
         return
     terminal.progress("fetch the top rows")
     if show_itemsets:
-        terminal.table(views.top_itemsets(result.itemsets, names, rows_to_show(arguments)))
+        terminal.table(views.top_itemsets(result.contents.itemsets, names, rows_to_show(arguments)))
     if found is not None:
         terminal.table(views.top_rules(found, names, rows_to_show(arguments)))
 

@@ -1,0 +1,1 @@
+"""Values to codes and back, and the Arrow types and tables that hold the values."""

@@ -1,0 +1,76 @@
+"""A table in this process (pandas, Polars, Arrow, or lists) to Arrow, and Arrow to pandas."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from spark_fim.encoding.batches import join_batches
+from spark_fim.encoding.types import portable
+from spark_fim.errors import InputError
+
+
+def to_arrow(data: Any) -> tuple[pa.Table, pa.Schema]:
+    """The table as it is, with no copy where that can be, and the schema to cast it to."""
+    try:
+        table = _as_table(data)
+    except (pa.ArrowException, OverflowError) as error:
+        raise InputError(f"The values of a column must share one type. Make them all strings. ({error})") from None
+    nearest = cache(portable)  # A one-hot table has thousands of columns of one type.
+    return table, pa.schema([(field.name, nearest(field.type)) for field in table.schema])
+
+
+def _as_table(data: Any) -> pa.Table:
+    if isinstance(data, pa.Table):
+        return data
+    if hasattr(data, "reset_index"):
+        return _from_pandas(data if hasattr(data, "columns") else data.to_frame("items"))
+    if isinstance(data, pa.Array | pa.ChunkedArray):
+        return pa.table({"items": data})
+    if hasattr(data, "to_frame"):  # A Polars series.
+        data = data.to_frame("items")
+    if hasattr(data, "__arrow_c_stream__"):
+        return pa.table(data)
+    if isinstance(data, str | bytes | os.PathLike | Mapping) or not isinstance(data, Iterable):
+        raise InputError(f"Expected a table or a list of baskets, not {type(data).__name__}.")
+    rows = list(data)
+    return pa.Table.from_pylist(rows) if rows and isinstance(rows[0], Mapping) else _from_baskets(rows)
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    """Column by column, since pandas' own export refuses sparse columns and repeated names."""
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    columns = [column.array for _, column in frame.items()]
+    columns = [column.to_dense() if hasattr(column, "to_dense") else column for column in columns]
+    return pa.table([pa.array(column, from_pandas=True) for column in columns], [str(name) for name in frame.columns])
+
+
+def _from_baskets(baskets: list[Any]) -> pa.Table:
+    if not set(map(type, baskets)) <= {list, tuple}:
+        baskets = [_as_list(basket) for basket in baskets]
+    return pa.table({"items": pa.array(baskets, from_pandas=True) if baskets else pa.array([], pa.list_(pa.string()))})
+
+
+def _as_list(basket: Any) -> list[Any] | None:
+    if basket is not None and (isinstance(basket, str | bytes) or not isinstance(basket, Iterable)):
+        raise InputError(f"Each basket must be a list of items, but one is {basket!r:.80}.")
+    return None if basket is None else list(basket)
+
+
+def to_pandas(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Any:
+    """Lists stay in Arrow's memory, so that millions of rows cost no Python objects."""
+    import pandas as pd
+
+    def series(column: pa.ChunkedArray) -> Any:
+        would_turn_float = pa.types.is_integer(column.type) and column.null_count
+        if pa.types.is_nested(column.type) or would_turn_float:
+            return pd.Series(pd.arrays.ArrowExtensionArray(column))
+        return column.to_pandas()
+
+    frame = pd.DataFrame(dict(enumerate(map(series, join_batches(schema, batches).columns))), copy=False)
+    frame.columns = schema.names
+    return frame

@@ -1,0 +1,86 @@
+"""The same calls in this process, less the `spark` argument. They need no Java, and give pandas frames."""
+
+from spark_fim import (
+    DHP,
+    DIC,
+    PCY,
+    SON,
+    Apriori,
+    AprioriTid,
+    Eclat,
+    Evaluation,
+    FimError,
+    FimWarning,
+    InputError,
+    LimitError,
+    Multihash,
+    Multistage,
+    Profile,
+    Report,
+    Result,
+    Sampling,
+    Settings,
+    SourceChangedError,
+    Toivonen,
+    __version__,
+    doors,
+    mining,
+    plot_network,
+    plot_rules,
+    plot_support,
+    profiling,
+    sample_size,
+    write_report,
+)
+from spark_fim.io import generating, reading
+from spark_fim.result import result as results
+from spark_fim.rules import evaluation, labels, recommendation
+
+read_baskets = doors.door(reading.read_baskets, doors.in_process)
+to_baskets = doors.door(reading.to_baskets, doors.in_process)
+generate = doors.door(generating.generate, doors.in_process)
+load = doors.door(results.load, doors.in_process)
+mine = doors.door(mining.mine, doors.in_process)
+profile = doors.door(profiling.profile, doors.in_process)
+recommend = doors.door(recommendation.recommend, doors.in_process)
+evaluate = doors.door(evaluation.evaluate, doors.in_process)
+label = doors.door(labels.label, doors.in_process)
+
+__all__ = [
+    "DHP",
+    "DIC",
+    "PCY",
+    "SON",
+    "Apriori",
+    "AprioriTid",
+    "Eclat",
+    "Evaluation",
+    "FimError",
+    "FimWarning",
+    "InputError",
+    "LimitError",
+    "Multihash",
+    "Multistage",
+    "Profile",
+    "Report",
+    "Result",
+    "Sampling",
+    "Settings",
+    "SourceChangedError",
+    "Toivonen",
+    "__version__",
+    "evaluate",
+    "generate",
+    "label",
+    "load",
+    "mine",
+    "plot_network",
+    "plot_rules",
+    "plot_support",
+    "profile",
+    "read_baskets",
+    "recommend",
+    "sample_size",
+    "to_baskets",
+    "write_report",
+]

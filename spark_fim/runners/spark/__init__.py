@@ -1,0 +1,1 @@
+"""The Spark runner: all that knows PySpark."""

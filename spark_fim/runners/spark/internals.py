@@ -1,0 +1,118 @@
+"""Every private name of PySpark that we use. Each function has an answer for Connect, or a release that lacks it."""
+
+from __future__ import annotations
+
+import socket
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import pyspark
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame, SparkSession
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+def _or_none(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer | None]:
+    @wraps(function)
+    def attempt(*arguments: Arguments.args, **options: Arguments.kwargs) -> Answer | None:
+        try:
+            return function(*arguments, **options)
+        except Exception as error:
+            # A bare Py4JError says that there is no such method. Its subclasses are real failures.
+            if isinstance(error, AttributeError | KeyError | TypeError) or type(error).__name__ == "Py4JError":
+                return None
+            raise
+
+    return attempt
+
+
+def spark_context(spark: SparkSession) -> Any:
+    """The SparkContext, or None on Connect."""
+    return None if ".connect." in type(spark).__module__ else spark.sparkContext
+
+
+def _java(frame: DataFrame) -> Any:
+    return vars(frame)["_jdf"]
+
+
+def _each(sequence: Any) -> Iterator[Any]:
+    return (sequence.apply(at) for at in range(sequence.size()))
+
+
+@_or_none
+def hadoop(spark: SparkSession) -> tuple[Any, Any]:
+    """The package org.apache.hadoop, and the session's configuration of it."""
+    context = spark_context(spark)
+    return context._jvm.org.apache.hadoop, context._jsc.hadoopConfiguration()
+
+
+@_or_none
+def estimated_bytes(frame: DataFrame) -> int | None:
+    """The optimiser's guess at a frame's size, where it is believable."""
+    size = int(str(_java(frame).queryExecution().optimizedPlan().stats().sizeInBytes()))
+    return size if size < 1 << 30 else None  # For joins and unknown sources the guess is astronomical.
+
+
+@_or_none
+def files_behind(frame: DataFrame) -> list[str]:
+    """Unlike `inputFiles`, this also sees through the cache."""
+    relations = (
+        leaf.relation()
+        for leaf in _each(_java(frame).queryExecution().analyzed().collectLeaves())
+        if leaf.nodeName() == "LogicalRelation"
+    )
+    return [f for each in relations if each.getClass().getSimpleName() == "HadoopFsRelation" for f in each.inputFiles()]
+
+
+@_or_none
+def persist_rows(frame: DataFrame) -> tuple[DataFrame, Callable[[], object]]:
+    """The frame's rows as a persisted RDD, and its release.
+
+    It keeps its lineage. But unlike a cached DataFrame, it is not dropped when the session writes to its source.
+    """
+    java, spark = _java(frame), frame.sparkSession
+    rows = java.javaRDD().persist(spark.sparkContext._getJavaStorageLevel(StorageLevel.MEMORY_AND_DISK_DESER))
+    kept = type(frame)(spark._jsparkSession.createDataFrame(rows, java.schema()), spark)
+    return kept, lambda: rows.unpersist(False)
+
+
+@_or_none
+def watch(frame: DataFrame) -> Callable[[], bool]:
+    """Tells whether the JVM still holds a plan that reads this frame's RDD or files."""
+    leaf = _java(frame).queryExecution().analyzed().collectLeaves().head()
+    source = leaf.rdd() if leaf.nodeName() == "LogicalRDD" else leaf.relation()
+    reference = spark_context(frame.sparkSession)._jvm.java.lang.ref.WeakReference(source)
+    return lambda: reference.get() is not None
+
+
+def java_messages(error: BaseException) -> list[str]:
+    """The messages of a JVM exception and its causes."""
+    messages = []
+    with suppress(Exception):
+        cause = getattr(error, "java_exception", None) or getattr(error, "_origin", None)
+        while cause is not None:
+            messages.append(cause.getMessage() or "")
+            cause = cause.getCause()
+    return messages
+
+
+@_or_none
+def print_to_launcher(text: str) -> bool:
+    """spark-submit merges Python's standard error into standard output, so this writes to the JVM's."""
+    context: Any = pyspark.SparkContext
+    context._ensure_initialized()
+    context._jvm.System.err.print(text)
+    return True
+
+
+def link_to_jvm() -> socket.socket | None:
+    """In a task, the worker's socket. It is an argument of `pyspark.daemon.worker`, which called us."""
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code.co_name == "worker" and isinstance(link := frame.f_locals.get("sock"), socket.socket):
+            return link
+    return None

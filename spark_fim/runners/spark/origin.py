@@ -1,0 +1,58 @@
+"""Where a Spark stream's objects come from."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, NamedTuple
+
+from pyspark.sql import DataFrame
+from pyspark.sql.types import BinaryType, StructField, StructType
+
+from spark_fim.runners.spark import tasks
+from spark_fim.runners.spark.cluster import limits_batches_by_rows_only
+from spark_fim.runners.spark.tasks import NOTE, PAYLOAD
+from spark_fim.runners.stream import Stream
+from spark_fim.runners.task import Step
+
+
+class Origin(NamedTuple):
+    frame: DataFrame
+    decode: Step  # From the frame's Arrow batches to objects.
+    leases: tuple[Any, ...] = ()  # Of the kept data that the frame reads.
+    column: str | None = None  # Where the objects are, if they are pickles that the JVM holds.
+    is_large: bool = False  # Whether a task gets many megabytes of pickles.
+
+    @property
+    def is_shuffled(self) -> bool:
+        return self.decode is tasks.read_inboxes
+
+    def input(self) -> DataFrame:
+        """The frame as Python should get it."""
+        if self.column is None:
+            return self.frame
+        others = ["task", "turn", NOTE] if self.is_shuffled else [NOTE]
+        if not (self.is_large or limits_batches_by_rows_only(self.frame.sparkSession)):
+            return self.frame if self.column == PAYLOAD else self.frame.selectExpr(f"{self.column} AS {PAYLOAD}", NOTE)
+        # Padding each blob with null rows keeps a batch of 10,000 rows near 8 MB. Spark 4's batches of 64 MB
+        # take twice as long to read, since each gets fresh pages from the operating system.
+        padding = f"array_repeat(CAST(NULL AS BINARY), CAST(coalesce(length({self.column}), 0) / 800 AS INT))"
+        return self.frame.selectExpr(f"explode(concat(array({self.column}), {padding})) AS {PAYLOAD}", *others)
+
+
+def run_in_python(stream: Stream[Any], write: Any, schema: StructType, *arguments: Any) -> DataFrame:
+    """The frame that `write(steps, *arguments, batches)` makes in each task."""
+    origin: Origin = stream.origin
+    return origin.input().mapInArrow(partial(write, (origin.decode, *stream.steps), *arguments), schema)
+
+
+def binary_columns(*names: str) -> list[StructField]:
+    return [StructField(name, BinaryType()) for name in names]
+
+
+def as_rows(stream: Stream[Any], columns: list[str]) -> DataFrame:
+    """A stream of tuples as pickles, a column for each field."""
+    return run_in_python(stream, tasks.write_rows, StructType(binary_columns(*columns, NOTE)), [*columns, NOTE])
+
+
+def of_pickles(frame: DataFrame, leases: tuple[Any, ...]) -> Origin:
+    return Origin(frame, partial(tasks.read_rows, True), leases, PAYLOAD)

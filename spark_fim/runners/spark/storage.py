@@ -1,0 +1,152 @@
+"""Keeping a frame between jobs, and freeing it once nothing refers to it."""
+
+from __future__ import annotations
+
+import atexit
+import queue
+import threading
+import uuid
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+
+from pyspark import StorageLevel
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
+
+from spark_fim.errors import InputError
+from spark_fim.runners.spark import internals
+from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for
+from spark_fim.runners.spark.tasks import REFUSAL
+from spark_fim.runners.storage import Lease
+
+# Rows are megabytes each, so Parquet must check its buffers after every one.
+_BLOB_OPTIONS = {
+    "parquet.page.size.row.check.min": "1",
+    "parquet.page.size.row.check.max": "1",
+    "parquet.enable.dictionary": "false",
+}
+_FREED = f"{REFUSAL}This result was freed, and its working files with it. Use its tables before unpersist."
+_POLL_SECONDS = 1
+
+
+@dataclass(eq=False)
+class _Kept:
+    frees: list[Callable[[], object]] = field(default_factory=list)
+    forgets: list[Callable[[], object]] = field(default_factory=list)  # Only once no frame can name it any more.
+    is_in_use: Callable[[], bool] | None = None
+    is_on_disk: bool = False
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def free(self) -> None:
+        with self.lock:
+            while self.frees:
+                with suppress(Exception):  # The session may have stopped.
+                    self.frees.pop()()
+
+    def dispose(self) -> bool:
+        with suppress(Exception):
+            if self.frees and self.is_in_use and self.is_in_use():
+                return False
+        self.frees[:0] = self.forgets
+        self.free()
+        _live.discard(self)
+        return True
+
+
+_live: set[_Kept] = set()
+_unreferenced: queue.SimpleQueue[_Kept] = queue.SimpleQueue()
+
+
+class _SparkLease(Lease):
+    def __init__(self, kept: _Kept, frame: DataFrame) -> None:
+        super().__init__(kept.free)
+        self._kept, self._frame = kept, frame
+        # A finaliser may run in the middle of a call to the JVM, so it leaves the work to a thread.
+        weakref.finalize(self, _unreferenced.put, kept)
+
+    def hand_out(self) -> None:
+        """On classic Spark, frames derived from a user's hold no Python object of ours, so the JVM is watched."""
+        if self._kept.is_in_use is None and internals.spark_context(self._frame.sparkSession):
+            self._kept.is_in_use = internals.watch(self._frame) or (lambda: True)
+
+
+def keep(frame: DataFrame, checkpoint_dir: str | None) -> tuple[DataFrame, Lease]:
+    """A frame with the same rows that is computed at most once, short of a lost executor."""
+    _start_sweeping()
+    _live.add(kept := _Kept())
+    try:
+        stored = _persisted(frame, kept) if checkpoint_dir is None else _in_files(frame, checkpoint_dir, kept)
+    except BaseException:
+        kept.dispose()
+        raise
+    return stored, _SparkLease(kept, stored)
+
+
+def _persisted(frame: DataFrame, kept: _Kept) -> DataFrame:
+    if rows := internals.persist_rows(frame):
+        kept.frees.append(rows[1])
+        return rows[0]
+    # Spark drops a cache when the session writes to a folder that it reads, but does not look into subqueries.
+    cached = frame.sparkSession.sql(f"SELECT kept.* FROM range(0, 1, 1, 1), LATERAL (TABLE {_pin(frame, kept)}) kept")
+    try:
+        cached.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+    except PySparkException as error:
+        if "PERSIST" not in str(error).upper():
+            raise
+        raise InputError(
+            "This Spark does not allow persist. Give a folder for working files: "
+            "settings=fim.Settings(checkpoint_dir=...)."
+        ) from error
+    kept.frees.append(cached.unpersist)
+    return cached
+
+
+def _pin(frame: DataFrame, kept: _Kept) -> str:
+    """A view of the frame. Connect analyses a plan anew for each action, with new seeds and files, but not a view."""
+    name, catalog = f"spark_fim_{uuid.uuid4().hex}", frame.sparkSession.catalog
+    frame.createTempView(name)
+    kept.forgets.append(lambda: catalog.dropTempView(name))
+    return name
+
+
+def _in_files(frame: DataFrame, checkpoint_dir: str, kept: _Kept) -> DataFrame:
+    spark = frame.sparkSession
+    files = filesystem_for(spark, checkpoint_dir)
+    folder = f"{files.absolute(checkpoint_dir)}/spark_fim-{uuid.uuid4().hex}-until-unpersist"
+    kept.frees.append(lambda: files.delete(folder))
+    kept.is_on_disk = True
+    blank = spark.range(0, 1, 1, 1).selectExpr(*["CAST(NULL AS BINARY)"] * len(frame.columns))  # For the guard.
+    frame.union(blank).write.options(**_BLOB_OPTIONS).parquet(folder)
+    rows, probe = (
+        spark.read.schema(frame.schema).option("ignoreMissingFiles", ignores).parquet(escape_glob(folder))
+        for ignores in (False, True)
+    )
+    # Spark works out the small side of a join first, so a freed folder gives our message and not a missing file.
+    guard = probe.selectExpr(f"assert_true(count(*) > 0, '{_FREED}') AS spark_fim_freed").hint("broadcast")
+    guarded = rows.crossJoin(guard.where("spark_fim_freed IS NULL").select())
+    return guarded if internals.spark_context(spark) else spark.table(_pin(guarded, kept))
+
+
+@cache
+def _start_sweeping() -> None:
+    threading.Thread(target=_sweep, name="spark_fim storage", daemon=True).start()
+    atexit.register(_delete_files)
+
+
+def _delete_files() -> None:
+    for kept in list(_live):
+        if kept.is_on_disk:
+            kept.free()
+
+
+def _sweep() -> None:
+    waiting: list[_Kept] = []
+    while True:
+        with suppress(queue.Empty):
+            if not (kept := _unreferenced.get(timeout=_POLL_SECONDS if waiting else None)).dispose():
+                waiting.append(kept)
+            continue
+        waiting = [kept for kept in waiting if not kept.dispose()]
