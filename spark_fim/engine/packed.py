@@ -16,6 +16,7 @@ from spark_fim.engine.proof import Proof
 from spark_fim.engine.run import Run
 from spark_fim.engine.view import View
 from spark_fim.errors import warn
+from spark_fim.runners.parquet import READ_DIRECTLY
 from spark_fim.runners.stream import Inbox, Stream
 from spark_fim.runners.table import Table
 from spark_fim.runners.task import left_out
@@ -41,7 +42,7 @@ class PackedBaskets:
         run.input_tasks = len({summary.task for summary in summaries})
         run.report.baskets, run.report.blocks = self.proof.baskets, len(summaries)
         run.report.longest_basket = max(self.sizes, default=0)
-        run.report.reading = dict(table.reading)
+        run.report.reading = {**table.reading, "direct_parquet": READ_DIRECTLY in self._stored.ledger}
         run.report.left_out = left_out(self._stored.ledger)
 
     def database(self, item_filter: ItemFilter) -> Database:

@@ -103,7 +103,8 @@ def _read_range(schema: pa.Schema, file: DataFile, start: float, stop: float) ->
         if group.num_rows and start <= middle / metadata.num_rows < stop:
             chunks = {at: group.column(at) for at in leaves}
             coded = [at for at, chunk in chunks.items() if _is_coded(chunk) and len(paths[at]) <= 3]
-            with opened(file.path, metadata=metadata, read_dictionary=coded, buffer_size=1 << 20) as reader:
+            options = {"read_dictionary": coded, "buffer_size": 1 << 20, "page_checksum_verification": True}
+            with opened(file.path, metadata=metadata, **options) as reader:
                 rows = _rows_at_once(group.num_rows, list(chunks.values()))
                 for batch in reader.reader.iter_batches(rows, [number], leaves, use_threads=False):
                     yield _as_schema(schema, stored, file.constants, batch)

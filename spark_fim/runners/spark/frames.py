@@ -20,7 +20,7 @@ from spark_fim.encoding.conversion import to_arrow
 from spark_fim.encoding.types import from_spark, to_spark
 from spark_fim.runners.choice import is_spark_frame
 from spark_fim.runners.protocol import Runner
-from spark_fim.runners.spark import cluster, internals, tasks
+from spark_fim.runners.spark import cluster, direct, internals, tasks
 from spark_fim.runners.spark.origin import Origin, run_in_python
 from spark_fim.runners.spark.tasks import NOTE
 from spark_fim.runners.stream import Stream
@@ -43,9 +43,16 @@ def table_in(runner: Runner, data: Any) -> Table:
     spelt = data.schema
     zone = cluster.time_zone(data.sparkSession) if "timestamp" in spelt.simpleString() else "UTC"
     schema = from_spark(spelt.jsonValue(), zone)
-    read = partial(read_columns, runner, data, schema.names)
+    read = partial(_read_frame, runner, data, schema)
     size = partial(internals.estimated_bytes, data)
     return Table(runner, schema, read, size=size, inputs=partial(_input_files, data), frame=data)
+
+
+def _read_frame(runner: Runner, frame: DataFrame, schema: pa.Schema, positions: list[int]) -> Stream[pa.RecordBatch]:
+    by_jvm = read_columns(runner, frame, schema.names, positions)
+    # Planning the user's own frame would fix its plan, so that a later `cache` passed it by.
+    chosen = frame.selectExpr("*") if by_jvm.origin.frame is frame else by_jvm.origin.frame
+    return direct.of_scan(runner, chosen, pa.schema([schema[at] for at in positions])) or by_jvm
 
 
 def _input_files(frame: DataFrame) -> list[str]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import socket
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import pyspark
 from pyspark import StorageLevel
@@ -15,6 +16,9 @@ from pyspark.sql import DataFrame, SparkSession
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
+
+# For a partition column of another type, the look-up fails and the JVM reads.
+_GETTERS = {"string": "getString", "integer": "getInt", "long": "getLong", "date": "getInt", "boolean": "getBoolean"}
 
 
 def _or_none(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer | None]:
@@ -67,6 +71,39 @@ def files_behind(frame: DataFrame) -> list[str]:
         if leaf.nodeName() == "LogicalRelation"
     )
     return [f for each in relations if each.getClass().getSimpleName() == "HadoopFsRelation" for f in each.inputFiles()]
+
+
+class ParquetScan(NamedTuple):
+    columns: list[str]  # The stored or partition column behind each of the frame's.
+    files: list[tuple[str, int, dict[str, Any]]]  # Each URI and size, with its partition values.
+    options: set[str]
+
+
+@_or_none
+def parquet_scan(frame: DataFrame) -> ParquetScan | None:
+    """What the frame reads, if its physical plan is one scan of plain Parquet with no filter on rows."""
+    plan, columns = _java(frame).queryExecution().sparkPlan(), None
+    if plan.nodeName() == "Project":
+        picked = [each.child() if each.nodeName() == "Alias" else each for each in _each(plan.projectList())]
+        if any(each.nodeName() != "AttributeReference" for each in picked):
+            return None
+        plan, columns = plan.child(), [each.exprId().id() for each in picked]
+    if plan.getClass().getSimpleName() != "FileSourceScanExec" or not plan.subqueries().isEmpty():
+        return None
+    relation = plan.relation()
+    if relation.fileFormat().getClass().getSimpleName() != "ParquetFileFormat":  # Delta's is a subclass.
+        return None
+    scanned = {each.exprId().id(): each.name() for each in _each(plan.output())}
+    names = [scanned[key] for key in columns or scanned]
+    spelt = json.loads(relation.partitionSchema().json())["fields"]
+    keys = {field["name"]: (at, _GETTERS[field["type"]]) for at, field in enumerate(spelt) if field["name"] in names}
+    files = []
+    for folder in _each(relation.location().listFiles(plan.partitionFilters(), plan.dataFilters())):
+        row = folder.values()
+        values = {name: None if row.isNullAt(at) else getattr(row, get)(at) for name, (at, get) in keys.items()}
+        statuses = (each.fileStatus() for each in _each(folder.files()))
+        files += [(each.getPath().toUri().toString(), each.getLen(), values) for each in statuses]
+    return ParquetScan(names, files, set(relation.options().keys().mkString("\n").lower().split()))
 
 
 @_or_none

@@ -19,10 +19,10 @@ from spark_fim.runners.dealing import even_runs
 from spark_fim.runners.filesystem import FileSystem, scheme_of
 from spark_fim.runners.parquet import DataFile
 from spark_fim.runners.protocol import FileSet, Frame
-from spark_fim.runners.spark import cluster, frames, tasks
+from spark_fim.runners.spark import cluster, direct, frames, tasks
 from spark_fim.runners.spark.failures import explained
 from spark_fim.runners.spark.files import SparkFileSet
-from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for
+from spark_fim.runners.spark.hadoop import filesystem_for
 from spark_fim.runners.spark.origin import Origin, as_rows, binary_columns, of_pickles, run_in_python
 from spark_fim.runners.spark.sql import SparkSql
 from spark_fim.runners.spark.storage import keep
@@ -123,8 +123,8 @@ class SparkRunner:
         return SparkFileSet.at(self, self.spark, path)
 
     def read_parquet(self, files: Sequence[DataFile], schema: pa.Schema) -> Table:
-        reader = self.spark.read.schema(frames.spark_schema(schema)).option("recursiveFileLookup", True)
-        return self.table_in(reader.parquet(*(escape_glob(file.path) for file in files)))
+        frame = direct.jvm_frame(self.spark, files, frames.spark_schema(schema))
+        return direct.of_files(self.table_in(frame), files)
 
     def sql(self, purpose: str) -> SparkSql:
         return SparkSql(self, self.spark)
