@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
@@ -50,8 +51,8 @@ def quest(name, baskets, then=lambda frame: frame, **shape):
     return Input(name, lambda spark: then(fim.generate(spark, baskets, **shape)))
 
 
-def as_strings(frame):
-    return frame.selectExpr("transform(items, item -> concat('SKU-', 100000 + item * 7)) AS items")
+def as_strings(frame, prefix="SKU-"):
+    return frame.selectExpr(f"transform(items, item -> concat('{prefix}', 100000 + item * 7)) AS items")
 
 
 def in_stores(frame):
@@ -62,11 +63,13 @@ def as_shop(frame):
     return in_stores(as_strings(frame))
 
 
-def order_lines(spark):
+def order_lines(spark, key="concat('INV-', 10000000 + number)"):
     baskets = as_strings(fim.generate(spark, 2_000_000, seed=5))
-    lines = baskets.selectExpr("monotonically_increasing_id() AS invoice", "items").selectExpr(
-        "invoice", "explode(items) AS sku"
-    )
+    numbered = baskets.selectExpr("monotonically_increasing_id() AS number", "items")
+    return numbered.selectExpr(f"{key} AS invoice", "explode(items) AS sku")
+
+
+def shuffled(lines):
     return lines.orderBy(F.xxhash64("invoice", "sku"))
 
 
@@ -79,7 +82,12 @@ def wide_vocabulary(spark):
 
 RETAIL, CHESS = fimi("retail.dat"), fimi("chess.dat")
 TALL_1M, TALL_5M, TALL_50M = (quest(f"tall-{n}m", n * 10**6) for n in (1, 5, 50))
-ORDER_LINES = Input("order-lines", order_lines)
+TALL_5M_STRINGS = quest("tall-5m-strings", 5 * 10**6, partial(as_strings, prefix="PRODUCT-0"))  # 15 bytes each.
+ORDER_LINES = {
+    "in order": Input("lines-in-order", order_lines),
+    "shuffled": Input("lines-shuffled", lambda spark: shuffled(order_lines(spark))),
+    "shuffled, integer keys": Input("order-lines", lambda spark: shuffled(order_lines(spark, "number"))),
+}
 WIDE_VOCABULARY = Input("wide-vocabulary", wide_vocabulary)
 
 GROCERIES = Input("groceries", lambda spark: in_stores(fim.read_baskets(spark, GROCERIES_FILE)))

@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from spark_fim.algorithms.levelwise import check_budget, grow
+from spark_fim.algorithms.levelwise import check_budget, counting_ahead, grow
 from spark_fim.kernels import pairs
 from spark_fim.kernels.buckets import open_sieve
 from spark_fim.kernels.counter import count_trie
@@ -19,15 +19,24 @@ from spark_fim.kernels.search_state import plain_goal
 from spark_fim.kernels.sets import Sets
 from spark_fim.kernels.trie import Counted, blank, from_itemsets, union_counted
 
+_TRIANGLE_ITEMS = 2048  # A larger triangle leaves the cache, and loses to projections.
+
 
 def apriori(baskets: Sets, item_count: int, min_count: int, max_length: int, budget: int) -> Counted:
     """Level by level. Every pair is a candidate, so pairs are counted without being listed."""
     found, total = [], 0
-    for _, part in pairs.count_pairs(baskets, item_count, min_count, open_sieve()):
+    for part in _frequent_pairs(baskets, item_count, min_count):
         found.append(part)
         check_budget(total := total + len(part.counts), budget)
     frequent_pairs = pairs.as_trie(found, count_items(baskets, item_count))
-    return grow(frequent_pairs, lambda _, trie: count_trie(trie, baskets, item_count), min_count, max_length, budget)
+    count_level = counting_ahead(lambda trie: count_trie(trie, baskets, item_count), max_length, budget)
+    return grow(frequent_pairs, count_level, min_count, max_length, budget)
+
+
+def _frequent_pairs(baskets: Sets, item_count: int, min_count: int) -> Iterable[pairs.Pairs]:
+    if item_count <= _TRIANGLE_ITEMS:
+        return [pairs.pairs_in_triangle(pairs.count_triangle(baskets, item_count), item_count, min_count)]
+    return (part for _, part in pairs.count_pairs(baskets, item_count, min_count, open_sieve()))
 
 
 def eclat(baskets: Sets, item_count: int, min_count: int, max_length: int, budget: int) -> Counted:

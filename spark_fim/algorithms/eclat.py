@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from spark_fim.algorithms.query import KINDS, Query
 from spark_fim.engine import counting
 from spark_fim.engine.database import Database
 from spark_fim.engine.family import Family, Sealed, sealed, store_family
-from spark_fim.engine.projections import Assignment, map_projections
+from spark_fim.engine.projections import Assignment, map_copies, map_projections
 from spark_fim.errors import BudgetError, LimitError
 from spark_fim.kernels.entries import Entries, Found
 from spark_fim.kernels.jit import Array
@@ -30,6 +31,9 @@ from spark_fim.kernels.sets import Sets
 from spark_fim.kernels.trie import Counted, single_items
 from spark_fim.report import Pass
 from spark_fim.runners.stream import Stream
+
+_PROBED_SHARES, _PROBED_ENTRIES = 256, 1 << 17
+_ITEMS_PER_ENTRY, _BASKETS_PER_ITEM = 8, 2000  # An entry's cost in items read: its own, and its bitmaps'.
 
 
 class ExplosionError(LimitError):
@@ -84,7 +88,9 @@ class _Search:
     def _streams(self, db: Database, goal: Goal, roots: Array, counts: Array) -> list[Stream[Sealed]]:
         """Search under the roots. A projection too large for a task is split again by its next item."""
         miner = partial(_mine, self.query, goal, db.view.given)
-        projected = map_projections(db, roots, miner, whole_rows=goal.kind != ALL)
+        projected = map_projections(
+            db, roots, miner, partial(_search_size, db, goal, roots), whole_rows=goal.kind != ALL
+        )
         self.record.shuffled |= projected.shuffled
         self.splits += len(projected.oversized)
         if self.splits > db.run.settings.max_splits:
@@ -106,6 +112,19 @@ class _Search:
             if goal.max_length > 1 and len(later):
                 streams += self._streams(inside, _goal_under(goal, item), later, partners)
         return streams
+
+
+def _search_size(db: Database, goal: Goal, roots: Array) -> float:
+    """Search one small share, and scale its entries up."""
+    with db.run.step("size the search"):
+        (entries,), _ = db.collect(map_copies(db, _count_entries, [(goal._replace(shares=_PROBED_SHARES), roots)]))
+    return entries * _PROBED_SHARES * (_ITEMS_PER_ENTRY + db.baskets * db.share / _BASKETS_PER_ITEM)
+
+
+def _count_entries(baskets: Sets, job: tuple[Goal, Array]) -> Iterator[int]:
+    goal, roots = job
+    batches = search(merge_if_dense(baskets, len(goal.groups)), goal, roots, _PROBED_ENTRIES)
+    yield sum(len(found.sizes) for found in islice(batches, 1))
 
 
 def _is_listed(goal: Goal, item: int, support: int, partners: Array) -> bool:

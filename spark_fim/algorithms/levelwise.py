@@ -11,7 +11,9 @@ from spark_fim.engine.database import Database
 from spark_fim.errors import BudgetError
 from spark_fim.kernels.candidates import join_and_prune
 from spark_fim.kernels.jit import Array
-from spark_fim.kernels.trie import Counted, Trie, blank, union, union_counted, with_ancestors
+from spark_fim.kernels.trie import Counted, Trie, blank, look_up, union, union_counted, with_ancestors
+
+_AHEAD, _FEW_CANDIDATES, _MOST_AHEAD = 3, 20_000, 1_000_000
 
 CountLevel = Callable[[Trie, Trie], Array]
 """Given the last frequent level and its candidates, counts at least the deepest nodes of the candidates."""
@@ -35,6 +37,35 @@ def grow_on_cluster(db: Database, pairs: Counted, max_length: int, count_level: 
     """The loop with one pass over the database for each level."""
     count_level = count_level or (lambda _, candidates: count_in_one_pass(db, candidates))
     return grow(pairs, count_level, db.min_count, max_length, db.run.settings.max_candidates)
+
+
+def counting_ahead(count: Callable[[Trie], Array], max_length: int, budget: int) -> CountLevel:
+    """A pass costs more than a few thousand candidates, so each also counts the next levels' while they are few.
+
+    Those are joined from the candidates as if all were frequent (Lin, Lee and Hsueh's dynamic pass combining).
+    """
+    known = Counted(blank(0), np.empty(0, np.int64))
+
+    def count_level(_level: Trie, candidates: Trie) -> Array:
+        nonlocal known
+        if candidates.longest > known.trie.longest:
+            together, room = candidates, min(max(_AHEAD * candidates.nodes, _FEW_CANDIDATES), budget, _MOST_AHEAD)
+            for length in range(candidates.longest + 1, max_length + 1):
+                following = join_and_prune(together, length, max(room - together.nodes, 0))
+                if following is None or following.nodes == 0:
+                    break
+                together = union(together, following)[0]
+            known = Counted(together, count(together))
+        return look_up(known, candidates)
+
+    return count_level
+
+
+def count_levels_together(db: Database, max_length: int) -> CountLevel:
+    def count(trie: Trie) -> Array:
+        return counting.count(db, trie, f"count sets of up to {trie.longest}").counts
+
+    return counting_ahead(count, max_length, db.run.settings.max_candidates)
 
 
 def count_in_one_pass(db: Database, candidates: Trie, verb: str = "count") -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from spark_fim.algorithms.base import CountingAlgorithm
 from spark_fim.algorithms.hashing import describe_sieve, hash_pairs
-from spark_fim.algorithms.levelwise import grow_on_cluster
+from spark_fim.algorithms.levelwise import count_levels_together, grow_on_cluster
 from spark_fim.engine import counting
 from spark_fim.engine.database import Database
 from spark_fim.errors import InputError, check_whole
@@ -32,8 +32,8 @@ class PCY(CountingAlgorithm):
         pairs = counting.sieve_pairs(db, sieve)
         db.run.report.details |= describe_sieve(sieve, pairs)
 
-        # Longer sets follow level by level.
-        return grow_on_cluster(db, pairs.frequent, max_length)
+        # Longer sets follow level by level, in as few passes as their candidates allow.
+        return grow_on_cluster(db, pairs.frequent, max_length, count_levels_together(db, max_length))
 
     def build_sieve(self, db: Database) -> Sieve:
         return hash_pairs(db, self.buckets, tables=1, after=open_sieve())

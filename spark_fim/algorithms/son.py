@@ -25,7 +25,7 @@ class SON(CountingAlgorithm):
     name = "son"
 
     chunks: int | None = setting(
-        None, "How many chunks to mine. By default one a core, as far as the threshold and memory allow."
+        None, "How many chunks to mine. By default one a core, as far as the work, the threshold and memory allow."
     )
     local: str = setting("apriori", "The miner for a chunk: apriori or eclat. Both give the same candidates.")
 
@@ -60,14 +60,15 @@ class SON(CountingAlgorithm):
                 f"SON needs {fewest} chunks to fit these baskets in memory, but a minimum count of "
                 f"{db.min_count:,} bears only {most}. algorithm='eclat' suits low counts."
             )
-        wished = self.chunks or min(db.run.slots, db.min_count // settings.target_local_count)
+        worthwhile = db.run.tasks_for(db.items)
+        wished = self.chunks or min(worthwhile, db.min_count // settings.target_local_count)
         chunks = min(max(wished, fewest, 1), most)
         if self.chunks and chunks < wished:
             why = f"to keep each chunk's threshold at {settings.min_local_count} or more"
             db.run.report.notes.append(f"Lowered chunks from {wished} to {chunks}, {why}.")
         elif self.chunks and chunks > wished:
             db.run.report.notes.append(f"Raised chunks from {wished} to {chunks}, so that each fits a task.")
-        elif not self.chunks and chunks < db.run.slots:
+        elif not self.chunks and chunks < worthwhile:
             db.run.report.notes.append(
                 f"SON used {chunks} chunk{'s' * (chunks > 1)} for {db.run.slots} cores: at a minimum count of "
                 f"{db.min_count:,}, more would put each chunk's threshold under {settings.target_local_count}, which "

@@ -33,6 +33,21 @@ def encode(values: Column) -> tuple[Array, pa.Array]:
     return _encode_by_hash(values)
 
 
+def encode_loosely(values: Column) -> tuple[Array, pa.Array]:
+    """Like `encode` for values with no nulls, but some codes may go unused. Close integers then need no table."""
+    if pa.types.is_integer(values.type) and len(values):
+        low, high = (bound.as_py() for bound in pc.min_max(values).values())
+        if high - low < len(values) // 16:
+            codes, filled = np.empty(len(values), np.int32), 0
+            for chunk in getattr(values, "chunks", [values]):
+                own = chunk.to_numpy()
+                wide = np.promote_types(own.dtype, np.int32)
+                np.subtract(own, low, out=codes[filled : filled + len(own)], dtype=wide, casting="unsafe")
+                filled += len(own)
+            return codes, pa.array(np.arange(high - low + 1) + low, values.type)
+    return encode(values)
+
+
 def _encode_by_hash(values: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     if pa.types.is_dictionary(values.type):
         chunks = values.unify_dictionaries().chunks

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from spark_fim.encoding.batches import list_array, list_lengths
 from spark_fim.encoding.keys import (
     Column,
-    encode,
+    encode_loosely,
     encode_numbers,
     encode_rows,
     positions_in,
@@ -141,11 +141,12 @@ def _sum_by(codes: Array, counts: Sequence[Array]) -> Array:
 
 class Encoded(NamedTuple):
     vocabulary: Vocabulary
-    baskets: Sets  # Sets of the vocabulary's codes, in no order.
+    codebook: Codebook  # The vocabulary's, perhaps with further codes that no basket holds.
+    baskets: Sets  # Of those codes, in no order.
     hashes: Array  # For each basket, of its group and items.
 
     def recoded(self, codebook: Codebook) -> Sets:
-        return recode(self.baskets, self.vocabulary.codebook.codes_in(codebook))
+        return recode(self.baskets, self.codebook.codes_in(codebook))
 
 
 def encode_baskets(lists: Column, group_columns: Sequence[Column]) -> Encoded:
@@ -154,7 +155,7 @@ def encode_baskets(lists: Column, group_columns: Sequence[Column]) -> Encoded:
     raw = Sets(offsets_of(list_lengths(lists)), np.empty(len(values), np.uint8))
     if values.null_count:
         raw, values = keep_items(raw, np.asarray(values.is_valid())), values.drop_null()
-    codes, item_values = encode(values)
+    codes, item_values = encode_loosely(values)
     row_groups, group_rows = encode_rows(group_columns, len(lists))
     group_values = tuple(take(column, group_rows) for column in group_columns)
     width = len(item_values)
@@ -170,11 +171,15 @@ def encode_baskets(lists: Column, group_columns: Sequence[Column]) -> Encoded:
         hash_bytes(book.group_keys)[row_groups],
     )
     vocabulary = Vocabulary(book, cleaned.item_counts, item_values, group_values, np.bincount(row_groups))
-    if not vocabulary.counts.all():  # Values that came dictionary-encoded may include unused ones.
-        used = vocabulary.counts > 0
-        baskets = Sets(cleaned.baskets.offsets, (np.cumsum(used) - 1).astype(np.uint32)[cleaned.baskets.items])
-        return Encoded(vocabulary.take(np.flatnonzero(used)), baskets, cleaned.hashes)
-    return Encoded(vocabulary, cleaned.baskets, cleaned.hashes)
+    baskets, used = cleaned.baskets, vocabulary.counts > 0
+    if not used.all():
+        vocabulary = vocabulary.take(np.flatnonzero(used))
+        if 2 * vocabulary.size < len(used):
+            book, baskets = (
+                vocabulary.codebook,
+                Sets(baskets.offsets, (np.cumsum(used) - 1).astype(np.uint32).take(baskets.items)),
+            )
+    return Encoded(vocabulary, book, baskets, cleaned.hashes)
 
 
 def encode_table(table: pa.Table, items_col: str, group_by: Sequence[str]) -> Encoded:
@@ -184,3 +189,10 @@ def encode_table(table: pa.Table, items_col: str, group_by: Sequence[str]) -> En
 def to_lists(baskets: Sets, values: pa.Array) -> pa.Array:
     """Sets of codes as Arrow lists of `values[code]`."""
     return list_array(baskets.offsets, pc.take(values, baskets.items, boundscheck=False))
+
+
+def to_coded_lists(baskets: Sets, values: pa.Array) -> pa.Array:
+    """The same for a table, whose strings may stay dictionary-encoded. Parquet then need not hash them."""
+    if pa.types.is_primitive(values.type) or pa.types.is_decimal(values.type) or len(values) > len(baskets.items) // 4:
+        return to_lists(baskets, values)
+    return list_array(baskets.offsets, pa.DictionaryArray.from_arrays(baskets.items.view(np.int32), values, safe=False))

@@ -54,9 +54,9 @@ def pack(
         if max_basket_size is not None and (too_long := encoded.baskets.lengths > max_basket_size).any():
             leave_out(TOO_LONG, too_long.sum())
             encoded = encode_table(table.filter(~too_long), items_col, group_by)
-        vocabulary, baskets, hashes = encoded
+        vocabulary, codebook, baskets, hashes = encoded
         vocabulary = vocabulary._replace(counts=shrink(vocabulary.counts))
-        block = Block(Proof.of(hashes), vocabulary.codebook, narrow(baskets))
+        block = Block(Proof.of(hashes), codebook, narrow(baskets))
 
         summary = Summary(block.proof, task, count_sizes(baskets), vocabulary.size)
         item_room -= len(baskets.items) + baskets.rows + 1

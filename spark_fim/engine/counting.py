@@ -13,12 +13,14 @@ from spark_fim.engine.database import Database
 from spark_fim.engine.view import Scan
 from spark_fim.kernels import pairs
 from spark_fim.kernels.buckets import Sieve, open_sieve
-from spark_fim.kernels.counter import count_trie
+from spark_fim.kernels.counter import count_trie, count_trie_and_pairs
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.pairs import Pairs
 from spark_fim.kernels.sets import ROW_WEIGHT, Sets, concatenate, shrink
 from spark_fim.kernels.trie import Counted, Trie, blank, slices
 from spark_fim.report import Pass
+
+_COUNTS_PER_ITEM = 4  # Adding this many counts is about the work of one item in a pass.
 
 Tally = Callable[[Scan], Array]
 """Reads a task's baskets and returns its array of counts."""
@@ -42,13 +44,13 @@ def _combine(
         sent, baskets = db.collect(db.scan(partial(send, 1)))
         return list(receive(0, [piece for _, piece in sent])), baskets
     record.shuffled = True
-    tasks = max(db.run.slots, math.ceil(partial_counts / settings.reducer_counts))
+    tasks = db.run.tasks_for(partial_counts / _COUNTS_PER_ITEM, least=partial_counts / settings.reducer_counts)
     return db.collect(db.exchange(partial(send, tasks), tasks, receive))
 
 
 def sum_arrays(db: Database, record: Pass, tally: Tally, length: int, finish: Callable[[Array], Array] = shrink) -> Sum:
     """Add up each task's array. `finish` shrinks each range of the total before it goes to the driver."""
-    partial_counts = length * max(db.run.input_tasks, 1)
+    partial_counts = length * db.run.scan_tasks
     ranges, baskets = _combine(db, record, partial_counts, partial(_send_ranges, tally), partial(_add_ranges, finish))
     return Sum(np.concatenate([total for _, total in sorted(ranges, key=lambda each: each[0])]), baskets)
 
@@ -95,9 +97,11 @@ def _tally_trie(narrow_trie: Trie, triangle: int, scan: Scan) -> Array:
     counts = np.zeros(triangle + trie.nodes, np.int64)
     for baskets in scan:
         if triangle:
-            counts[:triangle] += pairs.count_triangle(baskets, scan.item_count)
-        if trie.nodes:
-            counts[triangle:] += count_trie(trie, baskets, scan.item_count)
+            node_counts, pair_counts = count_trie_and_pairs(trie, baskets, scan.item_count)
+            counts[:triangle] += pair_counts
+        else:
+            node_counts = count_trie(trie, baskets, scan.item_count)
+        counts[triangle:] += node_counts
     return counts
 
 
@@ -142,8 +146,8 @@ class _PairSums(NamedTuple):
 def sieve_pairs(db: Database, sieve: Sieve, beside: Beside = Beside()) -> SievedPairs:  # noqa: B008
     """Count the pairs that pass the sieve, in sparse tables."""
     batch_items = max(db.run.settings.task_items // 4, 1)
-    batches = db.run.input_tasks + db.load // batch_items
-    partial_counts = min(db.pairs, batches * pairs.triangle_size(db.item_count)) + beside.size * db.run.input_tasks
+    batches = db.run.scan_tasks + db.load // batch_items
+    partial_counts = min(db.pairs, batches * pairs.triangle_size(db.item_count)) + beside.size * db.run.scan_tasks
     with db.run.step("count pairs") as record:
         send = partial(_send_pairs, sieve, beside, batch_items)
         totals, _ = _combine(db, record, partial_counts, send, partial(_add_pairs, db.item_count, db.min_count))

@@ -58,17 +58,17 @@ class Database:
     @property
     def items(self) -> int:
         """About how many frequent items all baskets together hold."""
-        return math.ceil(int(self.vocabulary.counts.sum()) * self._share)
+        return math.ceil(int(self.vocabulary.counts.sum()) * self.share)
 
     @property
     def load(self) -> int:
         """The size in items if one task held it all, for comparing with `Settings.task_items`."""
-        return self.items + ROW_WEIGHT * min(math.ceil(self.baskets * self._share), self.items)
+        return self.items + ROW_WEIGHT * min(math.ceil(self.baskets * self.share), self.items)
 
     @property
-    def _share(self) -> float:
-        low, high, _ = self.view.lots or (0, 1, 0)
-        return high - low
+    def share(self) -> float:
+        """Of all the baskets, after sampling."""
+        return (self.view.sample or (1.0, 0))[0] / (self.view.segment or (0, 1))[1]
 
     @property
     def is_dense(self) -> bool:
@@ -87,13 +87,12 @@ class Database:
 
     def sample(self, fraction: float, seed: int, min_counts: Array) -> Database:
         """A uniform sample with the same ranks, to be mined at its own thresholds."""
-        view = self.view if fraction >= 1 else self.view._replace(lots=(0.0, fraction, seed))
+        view = self.view if fraction >= 1 else self.view._replace(sample=(fraction, seed))
         return replace(self, view=view, min_counts=min_counts)
 
     def segment(self, index: int, segments: int) -> Database:
         """One of several random parts. Read in any passes, they hold each basket exactly once."""
-        lots = (index / segments, (index + 1) / segments, 0)
-        return replace(self, view=self.view._replace(lots=lots), fixed_layout=True)
+        return replace(self, view=self.view._replace(segment=(index, segments)), fixed_layout=True)
 
     def given(self, item: int) -> Database:
         return replace(self, view=self.view._replace(given=(*self.view.given, item)))

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_fim.encoding.columns import Columns
-from spark_fim.encoding.vocabulary import Vocabulary, to_lists
+from spark_fim.encoding.vocabulary import Vocabulary, to_coded_lists
 from spark_fim.engine.database import Database
 from spark_fim.errors import SourceChangedError
 from spark_fim.kernels.entries import Entries, Found, Itemsets, expand
@@ -54,7 +54,7 @@ def _to_batches(vocabulary: Vocabulary, names: list[str], stream: Iterator[Items
     values = vocabulary.values
     for sets, counts in stream:
         groups = vocabulary.groups_of(sets)
-        own = [to_lists(sets, values), pa.array(counts), pa.array(counts / vocabulary.group_sizes[groups])]
+        own = [to_coded_lists(sets, values), pa.array(counts), pa.array(counts / vocabulary.group_sizes[groups])]
         yield pa.RecordBatch.from_arrays([*vocabulary.group_columns(groups), *own], names)
 
 

@@ -40,6 +40,8 @@ class PackedBaskets:
         self.items = sum(size * baskets for size, baskets in self.sizes.items())
         self._codes = sum(summary.codes for summary in summaries)
         run.input_tasks = len({summary.task for summary in summaries})
+        most = run.tasks_for(self.items)
+        run.scan_tasks = max(min(run.input_tasks, most * _TASKS_PER_SLOT if most == run.slots else most), 1)
         run.report.baskets, run.report.blocks = self.proof.baskets, len(summaries)
         run.report.longest_basket = max(self.sizes, default=0)
         run.report.reading = {**table.reading, "direct_parquet": READ_DIRECTLY in self._stored.ledger}
@@ -68,8 +70,8 @@ class PackedBaskets:
         )
 
     def _blocks(self) -> Stream[Block]:
-        most, stream = self.run.slots * _TASKS_PER_SLOT, self._stored.field(BLOCK)
-        return stream.merge_tasks(most) if self.run.input_tasks > most else stream
+        stream = self._stored.field(BLOCK)
+        return stream.merge_tasks(self.run.scan_tasks) if self.run.input_tasks > self.run.scan_tasks else stream
 
     def _small_blocks(self) -> list[Block]:
         previewed = [summary.block for summary in self._summaries if summary.block]
@@ -86,7 +88,9 @@ class PackedBaskets:
     def _census(self, item_filter: ItemFilter) -> Census:
         limit = self.run.settings.max_frequent_items
         if not self._census_fits_driver:
-            tasks = max(self.run.slots, math.ceil(self._codes * _CENSUS_WEIGHT / self.run.settings.reducer_counts))
+            tasks = self.run.tasks_for(
+                load := self._codes * _CENSUS_WEIGHT, least=load / self.run.settings.reducer_counts
+            )
             pieces = self._stored.field(VOCABULARY).then(_split, tasks).shuffle(tasks)
             return census.join_ranges(pieces.map(_reduce, item_filter, limit, self.proof).collect(), limit)
         parts = [summary.vocabulary for summary in self._summaries if summary.vocabulary]

@@ -15,10 +15,13 @@ from spark_fim.engine.view import Scan
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.projection import projection_sizes, route
 from spark_fim.kernels.sets import ROW_WEIGHT, Narrow, Sets, concatenate, from_lengths, narrow, shrink
+from spark_fim.runners.dealing import FEW_TASKS
 from spark_fim.runners.stream import Stream
 
 _FEW_ROOTS = 200  # With more, repeating every projection in every task costs more than the balance gains.
-_MAX_COPIES = 64  # Tasks that may each get all the baskets.
+_COPIED_ITEMS = 1 << 32  # Summed over the tasks that each get all the baskets, if they are over `_MAX_COPIES`.
+_MAX_COPIES = 64
+_PROJECTED_WEIGHT = 4  # A projected item takes about this many times as long to search as to read.
 
 
 class Assignment(NamedTuple):
@@ -36,22 +39,29 @@ class Projected(NamedTuple):
     shuffled: bool
 
 
-def map_projections(db: Database, roots: Array, mine: Miner, *, whole_rows: bool) -> Projected:
-    """Plan to run `mine` on every root. Without `whole_rows`, rows may lack their earlier items."""
-    budget = db.run.settings.task_items
-    tasks = max(min(db.run.slots, len(roots)), 1)
-    fits = db.load <= budget
+def map_projections(
+    db: Database, roots: Array, mine: Miner, search_size: Callable[[], float], *, whole_rows: bool
+) -> Projected:
+    """Plan to run `mine` on every root. Without `whole_rows`, rows may lack their earlier items.
+
+    `search_size` measures a dense search, in items to read, since the size of its data says nothing of it.
+    """
+    budget, fits = db.run.settings.task_items, db.load <= db.run.settings.task_items
     # Among a few dense items the first have nearly all the work, so it is split below them.
-    is_top_heavy = db.is_dense and len(roots) <= _FEW_ROOTS
-    if db.small_blocks or (fits and is_top_heavy):
-        tasks = min(tasks, _MAX_COPIES)
-        if is_top_heavy:
-            assignments = [Assignment(shrink(roots), task, tasks) for task in range(tasks)]
-        else:
-            assignments = _assignments(_balance(db, roots, _estimate_sizes(db, whole_rows), tasks), tasks)
+    if (fits or db.small_blocks) and db.is_dense and len(roots) <= _FEW_ROOTS:
+        tasks = db.run.tasks_for(search_size() if db.run.slots > FEW_TASKS else 0)
+        tasks = min(tasks, max(_COPIED_ITEMS // max(db.load, 1), _MAX_COPIES)) if len(roots) > 1 else 1
+        assignments = [Assignment(shrink(roots), task, tasks) for task in range(tasks)]
         return Projected(map_copies(db, mine, assignments), roots[:0], shuffled=not db.small_blocks)
 
-    sizes = _estimate_sizes(db, whole_rows) if fits else _measure_sizes(db, whole_rows)
+    estimates = _estimate_sizes(db, whole_rows)
+    tasks = max(min(db.run.tasks_for(estimates[roots].sum() * db.share * _PROJECTED_WEIGHT), len(roots)), 1)
+    if db.small_blocks:
+        tasks = min(tasks, _MAX_COPIES)
+        assignments = _assignments(_balance(db, roots, estimates, tasks), tasks)
+        return Projected(map_copies(db, mine, assignments), roots[:0], shuffled=False)
+
+    sizes = estimates if fits else _measure_sizes(db, whole_rows)
     is_oversized = (sizes[roots] > budget // 2) & (not fits)
     roots, oversized = roots[~is_oversized], roots[is_oversized]
     if not fits and len(roots):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from typing import TypeVar
 
 from spark_fim.errors import SourceChangedError
 from spark_fim.report import Pass, Report
+from spark_fim.runners.dealing import tasks_worth_starting
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.storage import Storage
 from spark_fim.settings import Settings
@@ -22,6 +24,7 @@ Progress = Callable[[str], None]
 Outcome = TypeVar("Outcome")
 
 _ATTEMPTS = 3
+_ITEMS_PER_TASK = 1_500_000
 
 
 @dataclass
@@ -32,6 +35,7 @@ class Run:
     """Called with the name of each pass as it starts."""
     report: Report = field(default_factory=Report)
     input_tasks: int = 0
+    scan_tasks: int = 1  # That read the blocks in each pass.
 
     def __post_init__(self) -> None:
         self.scratch = Storage(self.settings.checkpoint_dir)  # Freed when mining ends.
@@ -41,6 +45,10 @@ class Run:
     def slots(self) -> int:
         """Tasks that can run at once."""
         return self.settings.parallelism or self.runner.slots(self.input_tasks)
+
+    def tasks_for(self, items: float, least: float = 1) -> int:
+        """Tasks for the work of reading so many items, and `least` if memory needs more."""
+        return max(tasks_worth_starting(items / _ITEMS_PER_TASK, self.slots), math.ceil(least))
 
     @contextmanager
     def step(self, name: str, candidates: int = 0) -> Iterator[Pass]:

@@ -21,14 +21,15 @@ class View(NamedTuple):
     codebook: Codebook
     wanted: Array | None = None  # A basket with none of these items is emptied.
     given: tuple[int, ...] = ()  # Only baskets with all these items, which are then left out.
-    lots: tuple[float, float, int] | None = None  # Only baskets whose lot is in [low, high), under a seed.
+    sample: tuple[float, int] | None = None  # Only this share of the baskets, drawn under a seed.
+    segment: tuple[int, int] | None = None  # Only this one of so many random parts.
 
     def read(self, block: Block) -> Sets:
-        baskets = block.baskets.widen()
-        if self.lots:
-            low, high, seed = self.lots
-            lots = draw_lots(block, seed)
-            baskets = take_rows(baskets, np.flatnonzero((low <= lots) & (lots < high)))
+        rows = None if self.sample is None else _draw_sample(block, *self.sample)
+        if self.segment:
+            own = np.flatnonzero(deal_rows(block, self.segment[1]) == self.segment[0])
+            rows = own if rows is None else np.intersect1d(rows, own)
+        baskets = block.baskets.widen() if rows is None else block.baskets.widen_rows(rows)
         ranks = block.codebook.codes_in(self.codebook)
         if not (block.is_sorted and np.array_equal(ranks, np.arange(len(ranks)))):
             baskets = recode(baskets, ranks)
@@ -40,15 +41,20 @@ class View(NamedTuple):
         return baskets
 
 
-def draw_lots(block: Block, seed: int) -> Array:
-    """A number in [0, 1) for each basket, evenly spaced but in random order.
+def _random(block: Block, *seed: int) -> np.random.Generator:
+    """Draws hang on a basket's place, not on its content (equal baskets would cluster) or on the block's number."""
+    return np.random.default_rng([*seed, block.proof.layout])
 
-    It depends on the basket's place, not its content (equal baskets would cluster), and not on the block's
-    number, which may change when Spark recomputes.
-    """
-    random = np.random.default_rng([seed, block.proof.layout])
-    rows = len(block.baskets.lengths)
-    return np.minimum((random.permutation(rows) + random.random()) / max(rows, 1), np.nextafter(1.0, 0.0))
+
+def _draw_sample(block: Block, fraction: float, seed: int) -> Array:
+    random, rows = _random(block, 1, seed), len(block.baskets.lengths)
+    return np.sort(random.choice(rows, min(int(rows * fraction + random.random()), rows), replace=False, shuffle=False))
+
+
+def deal_rows(block: Block, parts: int) -> Array:
+    """A part for each basket, evenly and at random."""
+    random = _random(block, 0)
+    return (random.permutation(len(block.baskets.lengths)) + random.integers(parts)) % parts
 
 
 class Scan:

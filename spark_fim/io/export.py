@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from spark_fim.encoding.batches import conformed
 from spark_fim.errors import InputError
+from spark_fim.io.parquet_sink import ParquetSink
 from spark_fim.io.text_formats import TEXT_FORMATS, csv_header, joined
 from spark_fim.runners.filesystem import ArrowFileSystem
 from spark_fim.runners.parquet import DataFile
@@ -85,8 +85,8 @@ def _write_file(folder: str, format: str, schema: pa.Schema, task: int, batches:
 @contextmanager
 def _writer(sink: pa.NativeFile, format: str, schema: pa.Schema) -> Iterator[Callable[[pa.RecordBatch], object]]:
     if format == "parquet":
-        with pq.ParquetWriter(sink, schema, store_schema=False) as parquet:
-            yield lambda batch: parquet.write_batch(conformed(schema, batch))
+        with ParquetSink(sink, schema) as parquet:
+            yield parquet.add
         return
     if format == "csv":
         sink.write(f"{csv_header(schema)}\n".encode())

@@ -36,18 +36,25 @@ def random_keys(tables: int, length: int, item_count: int, buckets: int, seed: i
 
 
 @inner
-def _add(bucket: int, key: int, buckets: int) -> np.uint64:
-    total = np.uint64(bucket) + np.uint64(key)
-    return total - np.uint64(buckets) if total >= np.uint64(buckets) else total
+def _add(bucket: int, key: int, buckets: int) -> np.uint32:
+    total = np.uint32(np.uint32(bucket) + np.uint32(key))
+    return min(total, np.uint32(total - np.uint32(buckets)))  # The difference wraps unless the total is past the end.
 
 
 @inner
-def pair_passes(sieve: Sieve, first: int, second: int) -> bool:
-    passes = 1
+def bucket_is_frequent(bits: Array, buckets: int, first_key: int, second_key: int) -> np.uint32:
+    bucket = _add(first_key, second_key, buckets)
+    return np.uint32((bits[bucket >> np.uint32(3)] >> (bucket & np.uint32(7))) & np.uint32(1))
+
+
+@inner
+def pair_passes(sieve: Sieve, first: int, second: int) -> np.uint32:
+    """1 or 0."""
+    passes = np.uint32(1)
     for table in range(len(sieve.keys)):
-        bucket = _add(sieve.keys[table, 0, first], sieve.keys[table, 1, second], sieve.buckets)
-        passes &= np.int64(sieve.bits[table, bucket >> np.uint64(3)]) >> np.int64(bucket & np.uint64(7))
-    return passes != 0
+        keys = sieve.keys[table]
+        passes &= bucket_is_frequent(sieve.bits[table], sieve.buckets, keys[0, first], keys[1, second])
+    return np.uint32(passes)
 
 
 def hash_subsets(baskets: Sets, keys: Array, counts: Array, cap: int, pair_sieve: Sieve) -> None:
@@ -55,29 +62,55 @@ def hash_subsets(baskets: Sets, keys: Array, counts: Array, cap: int, pair_sieve
 
     For pairs, only those that pass `pair_sieve` are added.
     """
-    _hash_subsets(baskets, keys, counts, cap, pair_sieve, *np.zeros((2, len(keys)), np.int64))
+    if len(pair_sieve.keys):
+        _hash_sieved_pairs(baskets, keys[0], keys[1], counts, np.uint32(cap), pair_sieve)
+    else:
+        last_keys = np.empty(baskets.lengths.max(initial=0), np.uint32)
+        _hash_subsets(baskets, keys, counts, np.uint32(cap), last_keys, *np.zeros((2, len(keys)), np.int64))
+
+
+@kernel
+def _hash_sieved_pairs(baskets: Sets, firsts: Array, seconds: Array, counts: Array, cap: int, sieve: Sieve) -> None:
+    offsets, items = baskets
+    for row in range(len(offsets) - 1):
+        stop = np.uint64(offsets[row + 1])
+        for at in range(np.uint64(offsets[row]), stop):
+            for other in range(at + np.uint64(1), stop):
+                if pair_passes(sieve, items[at], items[other]):
+                    bucket = _add(firsts[items[at]], seconds[items[other]], len(counts))
+                    counts[bucket] += counts[bucket] < cap
 
 
 @kernel
 def _hash_subsets(
-    baskets: Sets, keys: Array, counts: Array, cap: int, pair_sieve: Sieve, cursors: Array, sums: Array
+    baskets: Sets, keys: Array, counts: Array, cap: int, last_keys: Array, cursors: Array, sums: Array
 ) -> None:
     last = len(keys) - 1
     for row in range(len(baskets.offsets) - 1):
-        stop = baskets.offsets[row + 1]
-        depth, cursors[0] = 0, baskets.offsets[row]
+        basket = baskets.items[baskets.offsets[row] : baskets.offsets[row + 1]]
+        for at in range(len(basket)):
+            last_keys[at] = keys[last, basket[at]]
+        depth = cursors[0] = 0
         while depth >= 0:
             at = cursors[depth]
-            if at + last - depth >= stop:
+            if depth + 1 == last:
+                _hash_last_two(basket, at, sums[depth], keys[depth], last_keys, counts, cap)
                 depth -= 1
-                continue
-            item = baskets.items[at]
-            partial = _add(sums[depth], keys[depth, item], len(counts))
-            cursors[depth] += 1
-            if depth + 1 < last:
+            elif at + last - depth >= len(basket):
+                depth -= 1
+            else:
+                cursors[depth] += 1
+                cursors[depth + 1], sums[depth + 1] = at + 1, _add(sums[depth], keys[depth, basket[at]], len(counts))
                 depth += 1
-                cursors[depth], sums[depth] = at + 1, partial
-                continue
-            for other in range(np.uint64(at + 1), np.uint64(stop)):
-                bucket = _add(partial, keys[last, baskets.items[other]], len(counts))
-                counts[bucket] += (counts[bucket] < cap) & pair_passes(pair_sieve, item, baskets.items[other])
+
+
+@inner
+def _hash_last_two(
+    basket: Array, start: int, before: int, keys: Array, last_keys: Array, counts: Array, cap: int
+) -> None:
+    stop = np.uint64(len(basket))
+    for at in range(np.uint64(start), stop):
+        partial = _add(before, keys[basket[at]], len(counts))
+        for other in range(at + np.uint64(1), stop):
+            bucket = _add(partial, last_keys[other], len(counts))
+            counts[bucket] += np.uint32(counts[bucket] < cap)

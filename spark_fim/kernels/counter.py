@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spark_fim.kernels import row_counter
 from spark_fim.kernels.jit import Array, inner, kernel
-from spark_fim.kernels.projection import Projections, by_length, count_items, fill_columns, intersect, project
+from spark_fim.kernels.pairs import count_triangle, triangle_size
+from spark_fim.kernels.projection import Projections, by_length, count_items, count_subtree, fill_columns, project
 from spark_fim.kernels.sets import Sets, concatenate, keep_items, tiles
 from spark_fim.kernels.trie import Trie
 
@@ -23,8 +25,22 @@ class _Scratch(NamedTuple):
 
 def count_trie(trie: Trie, baskets: Sets, item_count: int) -> Array:
     """int64[nodes]: how many baskets hold each node's itemset."""
+    if item_count <= row_counter.MOST_ITEMS:
+        return row_counter.count_by_rows(trie, baskets, item_count, np.empty(0, np.uint32))
+    return count_by_projections(trie, baskets, item_count)
+
+
+def count_trie_and_pairs(trie: Trie, baskets: Sets, item_count: int) -> tuple[Array, Array]:
+    """The same, and the triangle of all pairs' counts."""
+    if trie.nodes and item_count <= row_counter.MOST_ITEMS:
+        triangle = np.zeros(triangle_size(item_count), np.uint32)
+        return row_counter.count_by_rows(trie, baskets, item_count, triangle), triangle
+    return count_by_projections(trie, baskets, item_count), count_triangle(baskets, item_count)
+
+
+def count_by_projections(trie: Trie, baskets: Sets, item_count: int) -> Array:
     counts = np.zeros(trie.nodes, np.int64)
-    for tile in _tiles_for(trie, baskets, item_count):
+    for tile in _tiles_for(trie, baskets, item_count) if trie.nodes else ():
         _run(trie, tile, item_count, counts, np.empty(0, np.int32), 0)
     return counts
 
@@ -88,35 +104,11 @@ def _count(
         bitmaps = np.empty((len(scratch.path), columns.shape[1]), np.uint64)
         used = np.zeros((most_hits, slots, columns.shape[1]), np.uint64)  # Plane p: in over p of the deepest sets.
         subtree = Trie(trie.items[root:end], trie.depths[root:end])
-        _count_subtree(subtree, slot_of, columns, bitmaps, scratch.path, used, counts[root:end])
+        count_subtree(subtree, slot_of, columns, bitmaps, scratch.path, used, counts[root:end])
         if most_hits:
             _add_hits(items, spans, slot_of, used, hits)
         for slot in range(slots):
             slot_of[item_of[slot]] = -1
-
-
-@inner
-def _count_subtree(
-    subtree: Trie, slot_of: Array, columns: Array, bitmaps: Array, path: Array, used: Array, counts: Array
-) -> None:
-    intersect(columns[0], columns[0], bitmaps[0])
-    reachable_depth = 1
-    for node in range(len(counts)):
-        depth = np.int64(subtree.depths[node])
-        if depth > reachable_depth:
-            continue
-        path[depth] = slot_of[subtree.items[node]]
-        count = intersect(bitmaps[depth - 1], columns[path[depth]], bitmaps[depth])
-        counts[node] += count
-        reachable_depth = depth + (count > 0)
-        if count and len(used) and depth == len(path) - 1:
-            for ancestor in range(1, depth + 1):
-                slot = path[ancestor]
-                for plane in range(len(used) - 1, 0, -1):
-                    for word in range(used.shape[2]):
-                        used[plane, slot, word] |= used[plane - 1, slot, word] & bitmaps[depth, word]
-                for word in range(used.shape[2]):
-                    used[0, slot, word] |= bitmaps[depth, word]
 
 
 @inner

@@ -9,7 +9,7 @@ import numpy as np
 
 from spark_fim.kernels.buckets import Sieve, pair_passes
 from spark_fim.kernels.jit import Array, inner, kernel
-from spark_fim.kernels.projection import Projections, look_ahead, project_in_turns
+from spark_fim.kernels.projection import Projections, by_length, look_ahead, project_in_turns
 from spark_fim.kernels.sets import Narrow, Sets, concatenate, from_lengths, offsets_of, shrink
 from spark_fim.kernels.trie import Counted, from_itemsets
 
@@ -86,12 +86,12 @@ def count_pairs(
     baskets: Sets, item_count: int, min_count: int, sieve: Sieve, tasks: int = 1
 ) -> Iterator[tuple[int, Pairs]]:
     """The pairs that pass the sieve and reach `min_count`, each tagged with `first % tasks`."""
-    table = _table(item_count, item_count, _PAIRS_AT_ONCE + item_count)
+    table, passes = _table(item_count, item_count, _PAIRS_AT_ONCE + item_count), np.empty(item_count, np.uint32)
     for roots, projections in project_in_turns(baskets, item_count, np.arange(item_count)):
         for task in range(tasks):
             left = roots[roots % tasks == task]
             while len(left):
-                done = _count_pairs(baskets.items, projections, left, min_count, sieve, table)
+                done = _count_pairs(baskets.items, projections, left, min_count, sieve, passes, table)
                 yield task, table.pairs(left[:done].copy())
                 left = left[done:]
 
@@ -117,21 +117,46 @@ def _flush(table: _Table, distinct: int, min_count: int, row: int, start: int) -
 
 @kernel
 def _count_pairs(
-    items: Array, projections: Projections, roots: Array, min_count: int, sieve: Sieve, table: _Table
+    items: Array, projections: Projections, roots: Array, min_count: int, sieve: Sieve, passes: Array, table: _Table
 ) -> int:
     filled = np.int64(0)
     for row, root in enumerate(roots):
         if filled >= _PAIRS_AT_ONCE:
             return row
         spans = projections.spans[projections.starts[root] : projections.starts[root + 1]]
-        distinct = np.int64(0)
-        for span in range(len(spans)):
-            look_ahead(items, spans, span)
-            for at in range(np.uint64(spans[span, 0] + 1), np.uint64(spans[span, 1])):
-                if pair_passes(sieve, root, items[at]):
-                    distinct = _add(table, distinct, items[at], np.int64(1))
+        if 4 * len(spans) >= len(passes) - root:  # Then it is cheaper to ask the sieve of every partner once.
+            distinct = _count_every_partner(items, by_length(spans), root, sieve, passes, table)
+        else:
+            distinct = _count_partners_met(items, spans, root, sieve, table)
         filled = _flush(table, distinct, min_count, row, filled)
     return len(roots)
+
+
+@inner
+def _count_every_partner(items: Array, spans: Array, root: int, sieve: Sieve, passes: Array, table: _Table) -> int:
+    counts = table.counts
+    for item in range(root + 1, len(passes)):
+        passes[item] = pair_passes(sieve, root, item)
+    for span in range(len(spans)):
+        look_ahead(items, spans, span)
+        for at in range(np.uint64(spans[span, 0] + 1), np.uint64(spans[span, 1])):
+            counts[items[at]] += passes[items[at]]
+    distinct = np.int64(0)
+    for item in range(root + 1, len(passes)):
+        table.touched[distinct] = item
+        distinct += counts[item] != 0
+    return distinct
+
+
+@inner
+def _count_partners_met(items: Array, spans: Array, root: int, sieve: Sieve, table: _Table) -> int:
+    distinct = np.int64(0)
+    for span in range(len(spans)):
+        look_ahead(items, spans, span)
+        for at in range(np.uint64(spans[span, 0] + 1), np.uint64(spans[span, 1])):
+            if pair_passes(sieve, root, items[at]):
+                distinct = _add(table, distinct, items[at], np.int64(1))
+    return distinct
 
 
 def _join(parts: Sequence[Pairs]) -> tuple[Array, Sets, Array]:

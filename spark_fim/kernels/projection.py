@@ -12,6 +12,7 @@ import numpy as np
 
 from spark_fim.kernels.jit import Array, helper, inner, kernel, popcount, prefetch
 from spark_fim.kernels.sets import ROW_WEIGHT, Sets, even_ranges, offsets_of, take_spans
+from spark_fim.kernels.trie import Trie
 
 _ROWS_AHEAD = 12
 _LENGTH_CLASSES = np.uint32(30)
@@ -158,3 +159,28 @@ def count_shared(left: Array, right: Array, shifts: Array) -> int:
         for word in range(len(left)):
             total += popcount(left[word] & right[word])
     return total
+
+
+@inner
+def count_subtree(
+    subtree: Trie, slot_of: Array, columns: Array, bitmaps: Array, path: Array, used: Array, counts: Array
+) -> None:
+    """Count each node under one root, whose projection is `columns`. `used` may have no planes."""
+    intersect(columns[0], columns[0], bitmaps[0])
+    reachable_depth = 1
+    for node in range(len(counts)):
+        depth = np.int64(subtree.depths[node])
+        if depth > reachable_depth:
+            continue
+        path[depth] = slot_of[subtree.items[node]]
+        count = intersect(bitmaps[depth - 1], columns[path[depth]], bitmaps[depth])
+        counts[node] += count
+        reachable_depth = depth + (count > 0)
+        if count and len(used) and depth == len(path) - 1:
+            for ancestor in range(1, depth + 1):
+                slot = path[ancestor]
+                for plane in range(len(used) - 1, 0, -1):
+                    for word in range(used.shape[2]):
+                        used[plane, slot, word] |= used[plane - 1, slot, word] & bitmaps[depth, word]
+                for word in range(used.shape[2]):
+                    used[0, slot, word] |= bitmaps[depth, word]

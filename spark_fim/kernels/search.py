@@ -92,6 +92,8 @@ def _descend(ground: Ground, goal: Goal, search: Search, out: Output, room: int)
     """Visit nodes until the root is done or the output is full."""
     place = out.place[0]
     depth = place["depth"]
+    # All the tasks that share a root walk the few nodes down to here, and each subtree below goes to one of them.
+    shared_depth = 1 + (goal.shares > 2) + (goal.shares > 16)
     while depth >= 0 and place["filled"] < room:
         parent, node = search.frames[depth], search.frames[depth + 1]
         if parent["remaining"] == 0:
@@ -101,8 +103,11 @@ def _descend(ground: Ground, goal: Goal, search: Search, out: Output, room: int)
         parent["cursor"] += -1 if goal.top_k else 1
         parent["remaining"] -= 1
         support, item = search.candidates[at] >> SLOT_BITS, search.item_of[search.candidates[at] & SLOT_MASK]
-        is_ours = depth > 1 or (item + depth * search.item_of[0]) % goal.shares == goal.share
-        if support < out.best_counts[0] or (depth == 1 and not is_ours):
+        is_ours = True
+        if depth <= shared_depth:
+            node["path_hash"] = ((parent["path_hash"] + item + 1) * 48271) % 2147483647
+            is_ours = node["path_hash"] % goal.shares == goal.share
+        if support < out.best_counts[0] or (depth == shared_depth and not is_ours):
             continue
 
         place["written"] = min(place["written"], parent["length"])

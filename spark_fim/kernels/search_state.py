@@ -24,7 +24,7 @@ SLOT_MASK = (1 << SLOT_BITS) - 1
 # One node on the stack. Its candidates are [begin, end). Those from `later` on may extend it; the ones
 # before belong to other branches, and only show whether it is closed or maximal.
 FRAME = np.dtype(
-    [(name, np.int64) for name in ("begin", "later", "end", "cursor", "remaining", "length", "required", "has_wanted")]
+    [(name, np.int64) for name in "begin later end cursor remaining length required has_wanted path_hash".split()]
 )
 # `written` is how much of the current path the output already holds.
 PLACE = np.dtype([(name, np.int64) for name in ("next_root", "group", "floor", "depth", "written", "filled")])
@@ -156,7 +156,7 @@ def open_search(ground: Ground, goal: Goal, root: int, root_spans: Array, least:
     candidates[earlier] |= support << SLOT_BITS
     frames = np.empty(depth, FRAME)
     bottom = frames[0]
-    bottom["begin"] = bottom["length"] = bottom["required"] = 0
+    bottom["begin"] = bottom["length"] = bottom["required"] = bottom["path_hash"] = 0
     bottom["later"] = bottom["cursor"] = earlier
     bottom["end"], bottom["remaining"], bottom["has_wanted"] = slots, 1, not goal.needs_wanted
 

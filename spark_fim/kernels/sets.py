@@ -33,13 +33,22 @@ class Sets(NamedTuple):
 
 
 class Narrow(NamedTuple):
-    """Baskets in the smallest integer types that hold them, for storage and shuffles."""
+    """Sets in the smallest integer types that hold them, for storage and shuffles."""
 
     lengths: Array
     items: Array
 
     def widen(self) -> Sets:
         return from_lengths(self.lengths, self.items)
+
+    def widen_rows(self, rows: Array) -> Sets:
+        """Only these rows. For a few, the others are never widened."""
+        if len(rows) > len(self.lengths) // 5:
+            return take_rows(self.widen(), rows)
+        lengths = self.lengths[rows]
+        offsets = offsets_of(lengths)
+        places = np.repeat(offsets_of(self.lengths)[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Sets(offsets, self.items[places].astype(np.uint32))
 
 
 def shrink(values: Array) -> Array:

@@ -107,7 +107,7 @@ def generate(run: Run, family: Family, table: CountTable | None, sides: Sides, m
         copies = table.itemsets.then(_copy, tasks)
         return family.itemsets.then(_shard, tasks).shuffle(tasks, after=copies).then(_generate_dealt, generator)
 
-    tasks = max(run.slots, math.ceil(table_items / budget))
+    tasks = run.tasks_for(family_items * family.longest, least=table_items / budget)
     shards = (table.itemsets if table else family.itemsets).then(_shard, tasks)
     flow = family.itemsets.then(_first_candidates, generator)
     for _ in range(sides.max_consequent + 1):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_fim.encoding.columns import Columns
-from spark_fim.encoding.vocabulary import Vocabulary, to_lists
+from spark_fim.encoding.vocabulary import Vocabulary, to_coded_lists
 from spark_fim.engine.family import Family
 from spark_fim.engine.run import Run
 from spark_fim.errors import LimitError, warn
@@ -51,7 +50,8 @@ def rules_table(run: Run, family: Family, table: CountTable | None, columns: Col
         best = max((note.best_confidence for note in notes), default=0)
         warn(_why_empty(best, criteria, int(vocabulary.group_sizes.max(initial=1))))
     elif criteria.drop_redundant:
-        tasks = max(run.slots, math.ceil(sum(note.items for note in notes) / max(run.settings.task_items // 8, 1)))
+        items = sum(note.items for note in notes)
+        tasks = run.tasks_for(items, least=items / max(run.settings.task_items // 8, 1))
         stored = run.results.keep(stored.field(1).then(_by_consequent, tasks).shuffle(tasks).then(_drop_redundant), 2)
 
     figures = [pa.field(name, pa.int64() if name == "freq" else pa.float64(), False) for name in criteria.columns]
@@ -133,7 +133,7 @@ def _to_batches(
         for start, stop in even_ranges(whole.antecedents.offsets, _BATCH_ITEMS):
             rules = whole.slice(start, stop)
             counts = _counts(rules, vocabulary)
-            own = [to_lists(rules.antecedents, values), to_lists(rules.consequents, values)]
+            own = [to_coded_lists(rules.antecedents, values), to_coded_lists(rules.consequents, values)]
             own += [pa.array(rules.counts if name == "freq" else MEASURES[name](counts)) for name in columns]
             groups = vocabulary.group_columns(vocabulary.groups_of(rules.antecedents))
             yield pa.RecordBatch.from_arrays([*groups, *own], names)

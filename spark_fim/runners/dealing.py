@@ -1,4 +1,4 @@
-"""Dividing the driver's objects among tasks."""
+"""Dividing work among tasks."""
 
 from __future__ import annotations
 
@@ -6,6 +6,13 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 Object = TypeVar("Object")
+
+FEW_TASKS = 8  # So many cost little, whatever the work.
+
+
+def tasks_worth_starting(loads: float, slots: int) -> int:
+    """A load is the work that outweighs a task's fixed cost. More tasks than loads only add theirs."""
+    return min(slots, max(int(loads), FEW_TASKS))
 
 
 def even_runs(objects: Sequence[Object], runs: int) -> list[Sequence[Object]]:

@@ -14,13 +14,14 @@ from spark_fim.encoding.batches import cast_unless_coded
 from spark_fim.encoding.columns import matching_columns
 from spark_fim.encoding.types import portable
 from spark_fim.errors import InputError
+from spark_fim.runners.dealing import tasks_worth_starting
 from spark_fim.runners.filesystem import ArrowFileSystem
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.stream import Stream
 from spark_fim.runners.table import Table
 from spark_fim.runners.task import current_task
 
-_FEWEST_BYTES, _MOST_BYTES = 1 << 20, 1 << 27  # For one task.
+_FEWEST_BYTES, _WORTHWHILE_BYTES, _MOST_BYTES = 1 << 20, 1 << 21, 1 << 27  # For one task.
 _BYTES_TO_OPEN = 1 << 14  # Opening a file takes as long as reading this much of it.
 _VALUES_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 25
 _CODED_BYTES = 4  # A plain string takes more, for its length alone.
@@ -71,7 +72,8 @@ def opened(path: str, **options: Any) -> Iterator[pq.ParquetFile]:
 def _divide(files: Sequence[DataFile], slots: int) -> list[list[_Range]]:
     """An even share of the bytes for each task."""
     total = sum(file.size + _BYTES_TO_OPEN for file in files)
-    tasks = max(min(slots, total // _FEWEST_BYTES), 1) * max(math.ceil(total / slots / _MOST_BYTES), 1)
+    at_once = max(min(tasks_worth_starting(total / _WORTHWHILE_BYTES, slots), total // _FEWEST_BYTES), 1)
+    tasks = at_once * math.ceil(total / at_once / _MOST_BYTES)
     shares: list[list[_Range]] = [[] for _ in range(tasks)]
     before = 0
     for file in files:

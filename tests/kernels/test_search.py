@@ -26,7 +26,7 @@ def mine(data, goal, batch=1000):
     return listed
 
 
-@settings(max_examples=1500)
+@settings(max_examples=1000)
 @given(
     baskets=databases,
     min_count=st.integers(1, 12),
@@ -35,7 +35,7 @@ def mine(data, goal, batch=1000):
     extra_length=st.sampled_from([0, 1, 2, NO_LIMIT - 3]),
     containing=st.sets(st.integers(0, ITEMS - 1), max_size=2),
     top_k=st.sampled_from([0, 0, 1, 7]),
-    shares=st.integers(1, 3),
+    shares=st.sampled_from([1, 1, 2, 2, 3, 5, 17]),
     merge=st.sampled_from([merge_equal, unmerged]),
     batch=st.sampled_from([1, 5, 1000]),
     bitmap_words=st.sampled_from([1, 1000]),

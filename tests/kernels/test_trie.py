@@ -8,7 +8,7 @@ from spark_fim.algorithms import chunk_miners
 from spark_fim.algorithms.levelwise import with_negative_border
 from spark_fim.kernels import hash_tree
 from spark_fim.kernels.candidates import best_superset_counts, join_and_prune
-from spark_fim.kernels.counter import count_trie, trim
+from spark_fim.kernels.counter import count_by_projections, count_trie, count_trie_and_pairs, trim
 from spark_fim.kernels.trie import Counted, deepest_itemsets, from_itemsets, slices, union
 from tests import oracle
 from tests.kernels.support import ITEMS, databases, itemset_lists, members, to_arrays, to_rows, to_trie, with_prefixes
@@ -63,7 +63,10 @@ def test_the_textbook_negative_border():
 @given(databases, itemset_lists)
 def test_the_counter_counts_every_node(baskets, itemsets):
     trie, counts = to_trie(itemsets), oracle.count_all(baskets)
-    assert count_trie(trie, to_arrays(baskets), ITEMS).tolist() == [counts[each] for each in members(trie)]
+    expected, pairs = [counts[each] for each in members(trie)], [counts[each] for each in combinations(range(ITEMS), 2)]
+    for count in (count_trie, count_by_projections):
+        assert count(trie, to_arrays(baskets), ITEMS).tolist() == expected
+    assert [each.tolist() for each in count_trie_and_pairs(trie, to_arrays(baskets), ITEMS)] == [expected, pairs]
 
 
 @given(databases, st.integers(2, 4), st.sampled_from([1, 16, 64]))
