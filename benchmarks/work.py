@@ -53,8 +53,16 @@ MODEL_FEATURES = {
 
 
 def warm_up(spark, *also):
-    """For its first hundred jobs the JVM spends a core on compiling Spark itself."""
-    frame = data.TINY.input.read(spark)
-    for _ in range(_WARM_UP_RUNS):
+    """For its first few hundred jobs the JVM spends a core on compiling Spark itself."""
+    tiny, tall = data.TINY.input.read(spark), data.TALL.input.read(spark)
+    for run in range(_WARM_UP_RUNS):
         for work in (itemsets, *also):
-            work(frame, data.TINY.min_count)
+            work(tiny, data.TINY.min_count)
+        itemsets(through_jvm(tiny), data.TINY.min_count, settings=fim.Settings(small_items=1))
+        if run % 4 == 0:
+            itemsets(tall, data.TALL.min_count)
+
+
+def through_jvm(frame):
+    """The same rows, by the way that catalog tables with row filters and Delta tables take."""
+    return frame.where(f"{frame.columns[-1]} IS NOT NULL")

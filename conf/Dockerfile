@@ -9,7 +9,7 @@ RUN apt-get update \
 
 WORKDIR /opt/spark_fim
 COPY . .
-RUN pip install --no-cache-dir .
+RUN pip install --no-cache-dir . && spark-fim compile
 
 ENV SPARK_CONF_DIR=/opt/spark_fim/conf
 USER spark

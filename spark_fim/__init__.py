@@ -15,6 +15,7 @@ from spark_fim.algorithms import (
     Toivonen,
 )
 from spark_fim.algorithms.sampling import sample_size
+from spark_fim.compiling import compile_kernels
 from spark_fim.errors import FimError, FimWarning, InputError, LimitError, SourceChangedError
 from spark_fim.io import generating, reading
 from spark_fim.plots import plot_support, write_report
@@ -65,6 +66,7 @@ __all__ = [
     "SourceChangedError",
     "Toivonen",
     "__version__",
+    "compile_kernels",
     "evaluate",
     "generate",
     "label",

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from spark_fim.algorithms.base import CountingAlgorithm
-from spark_fim.algorithms.levelwise import count_in_one_pass, grow_on_cluster
+from spark_fim.algorithms.levelwise import deepest, grow_on_cluster
 from spark_fim.engine import counting
 from spark_fim.engine.database import Database
 from spark_fim.engine.view import Scan
@@ -47,8 +47,10 @@ class AprioriTid(CountingAlgorithm):
 
         def count_level(level: Trie, candidates: Trie) -> Array:
             nonlocal remaining
-            remaining = remaining.trimmed(level)
-            return count_in_one_pass(remaining, candidates)
+            with db.run.step(f"trim and count {candidates.longest}-sets", deepest(candidates)) as record:
+                tally = counting.trie_tally(candidates)
+                remaining, counts = counting.trim_and_sum(remaining, record, level, 1, tally, candidates.nodes)
+            return counts
 
         return grow_on_cluster(db, counting.frequent_pairs(db), max_length, count_level)
 

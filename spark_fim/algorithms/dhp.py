@@ -22,7 +22,7 @@ from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import Sets, count_sizes
 from spark_fim.kernels.trie import Counted, Trie, with_ancestors
 
-_SUBSETS_PER_ITEM = 32  # Past this, hashing a block costs more than its filter could save.
+_SUBSETS_PER_ITEM = 32  # Past this for triples, and half as many with each item, hashing costs more than it saves.
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,9 @@ class DHP(PCY):
             spared.append(deepest(candidates) - int(chosen.sum()))
             counts = np.zeros(candidates.nodes, np.int64)
             if chosen.any():
-                # An item of a frequent (k + 1)-set is in k of its k-subsets.
-                remaining = remaining.trimmed(level, least_sets=level.longest)
                 needed = with_ancestors(candidates, chosen)
                 hashing = self._hashing(db, candidates.longest + 1, max_length)
-                counts[needed], bucket_counts = _count_and_hash(remaining, candidates.take(needed), hashing)
+                remaining, counts[needed], bucket_counts = _one_pass(remaining, level, candidates.take(needed), hashing)
             return counts
 
         family = grow_on_cluster(db, pairs.frequent, max_length, count_level)
@@ -69,7 +67,7 @@ class _Hashing(NamedTuple):
 
     def add(self, baskets: Sets, table: Array) -> None:
         subsets = sum(math.comb(length, len(self.keys)) * rows for length, rows in count_sizes(baskets).items())
-        if self.buckets and subsets <= _SUBSETS_PER_ITEM * len(baskets.items):
+        if self.buckets and subsets <= _SUBSETS_PER_ITEM / 2 ** (len(self.keys) - 3) * len(baskets.items):
             hash_subsets(baskets, self.keys, table, self.cap, open_sieve())
         else:
             table.fill(self.cap)  # Unhashed baskets could hold anything, so no bucket may filter.
@@ -78,11 +76,12 @@ class _Hashing(NamedTuple):
         return bucket_counts[sum_along_paths(candidates, self.keys) % self.buckets] >= self.cap
 
 
-def _count_and_hash(db: Database, candidates: Trie, hashing: _Hashing) -> tuple[Array, Array]:
-    with db.run.step(f"count {candidates.longest}-sets and hash", deepest(candidates)) as record:
-        tally = partial(_tally, candidates, hashing)
-        counts = counting.sum_arrays(db, record, tally, candidates.nodes + hashing.buckets).counts.astype(np.int64)
-    return counts[: candidates.nodes], counts[candidates.nodes :]
+def _one_pass(db: Database, level: Trie, candidates: Trie, hashing: _Hashing) -> tuple[Database, Array, Array]:
+    with db.run.step(f"trim, count {candidates.longest}-sets and hash", deepest(candidates)) as record:
+        tally, length = partial(_tally, candidates, hashing), candidates.nodes + hashing.buckets
+        # An item of a frequent (k + 1)-set is in k of its k-subsets.
+        remaining, counts = counting.trim_and_sum(db, record, level, level.longest, tally, length)
+    return remaining, counts[: candidates.nodes], counts[candidates.nodes :]
 
 
 def _tally(candidates: Trie, hashing: _Hashing, scan: Scan) -> Array:

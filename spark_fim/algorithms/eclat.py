@@ -55,6 +55,9 @@ def collect_trie(db: Database, max_length: int, name: str) -> tuple[Counted, int
     """Every frequent set of `db`, on the driver, and the number of baskets that `db` holds."""
     budget = db.run.settings.max_candidates
     with db.run.step(name, db.item_count) as record:
+        # The driver must hold the answer anyway, and mines a small sample sooner than a shuffle ends.
+        if db.share < 1 and not db.is_dense and db.items <= 1.5 * db.run.settings.small_items:
+            db = db.on_the_driver()
         search_all = _Search(Query(min_count=1, max_length=max_length, max_itemsets=budget), record)
         try:
             batches, baskets = db.collect(search_all.plan(db))

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from spark_fim.engine.database import Database
-from spark_fim.engine.view import Scan, deal_rows
+from spark_fim.engine.view import Scan
 from spark_fim.kernels.sets import Narrow, Sets, concatenate, narrow, rows_by_part, take_rows
 
 
@@ -22,7 +22,7 @@ def map_chunks(db: Database, chunks: int, mine: Callable[[Sets, int], Any]) -> l
 def _deal(chunks: int, scan: Scan) -> Iterator[tuple[int, tuple[Narrow, int]]]:
     for block, baskets in scan.with_blocks():
         holds_a_pair = baskets.lengths > 1
-        for chunk, rows in enumerate(rows_by_part(deal_rows(block, chunks), chunks)):
+        for chunk, rows in enumerate(rows_by_part(block.deal_rows(chunks), chunks)):
             if len(rows):
                 yield chunk, (narrow(take_rows(baskets, rows[holds_a_pair[rows]])), len(rows))
 

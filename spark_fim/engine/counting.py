@@ -55,6 +55,17 @@ def sum_arrays(db: Database, record: Pass, tally: Tally, length: int, finish: Ca
     return Sum(np.concatenate([total for _, total in sorted(ranges, key=lambda each: each[0])]), baskets)
 
 
+def trim_and_sum(
+    db: Database, record: Pass, level: Trie, least_sets: int, tally: Tally, length: int
+) -> tuple[Database, Array]:
+    """Trim, and add up `tally` over what is left: in the same job, if the driver can take every task's array."""
+    if length * db.run.scan_tasks > db.run.settings.driver_counts:
+        remaining = db.trimmed(level, least_sets).db
+        return remaining, sum_arrays(remaining, record, tally, length).counts.astype(np.int64)
+    remaining, tallies = db.trimmed(level, least_sets, tally)
+    return remaining, np.sum(tallies, axis=0, dtype=np.int64)
+
+
 def _send_ranges(tally: Tally, tasks: int, scan: Scan) -> Iterator[tuple[int, Array]]:
     return _ranges(tally(scan), tasks)
 
@@ -85,11 +96,15 @@ def _count_slices(db: Database, record: Pass, trie: Trie, *, with_triangle: bool
         slices(trie, db.run.settings.slice_candidates) if trie.nodes else [(trie, 0)]
     ):
         triangle = pairs.triangle_size(db.item_count) if with_triangle and index == 0 else 0
-        tally = partial(_tally_trie, Trie(shrink(part.items), shrink(part.depths)), triangle)
+        tally = trie_tally(part, triangle)
         counts, baskets = sum_arrays(db, record, tally, triangle + part.nodes)
         parts.append(counts[repeated:].astype(np.int64))
     record.slices = len(parts)
     return Sum(np.concatenate(parts), baskets)
+
+
+def trie_tally(trie: Trie, triangle: int = 0) -> Tally:
+    return partial(_tally_trie, Trie(shrink(trie.items), shrink(trie.depths)), triangle)
 
 
 def _tally_trie(narrow_trie: Trie, triangle: int, scan: Scan) -> Array:

@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from spark_fim.encoding.vocabulary import Vocabulary
-from spark_fim.engine.blocks import Block
+from spark_fim.engine.blocks import SAMPLED_SHARE, Block
 from spark_fim.engine.proof import Proof
 from spark_fim.engine.run import Run
 from spark_fim.engine.view import Scan, View
@@ -19,16 +19,18 @@ from spark_fim.errors import SourceChangedError
 from spark_fim.kernels import counter
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.merging import is_dense
-from spark_fim.kernels.sets import ROW_WEIGHT, narrow
+from spark_fim.kernels.sets import ROW_WEIGHT, narrow, shrink
 from spark_fim.kernels.trie import Trie
 from spark_fim.runners.stream import Inbox, Stream
 from spark_fim.runners.task import Ledger, current_task
+from spark_fim.runners.threads import ThreadRunner
 
 Output = TypeVar("Output")
 Receive = Callable[[int, list[Any]], Iterable[Output]]
 """Given a task's number and its pieces, in no particular order."""
 
 _SENT, _RECEIVED = ("marks sent",), ("marks received",)
+_ITEMS_LEFT = ("items left",)
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Database:
     view: View
     pairs: float  # An upper bound on the pairs in all baskets together.
     fixed_layout: bool = False  # Whether passes must also agree on each basket's place.
+    sampled_blocks: Callable[[], Stream[Block]] | None = None  # A share of each block, drawn while packing.
+    stored_share: float = 1.0  # Of all the baskets, in `blocks`.
 
     @property
     def baskets(self) -> int:
@@ -68,7 +72,7 @@ class Database:
     @property
     def share(self) -> float:
         """Of all the baskets, after sampling."""
-        return (self.view.sample or (1.0, 0))[0] / (self.view.segment or (0, 1))[1]
+        return self.stored_share * (self.view.sample or (1.0, 0))[0] / (self.view.segment or (0, 1))[1]
 
     @property
     def is_dense(self) -> bool:
@@ -87,8 +91,22 @@ class Database:
 
     def sample(self, fraction: float, seed: int, min_counts: Array) -> Database:
         """A uniform sample with the same ranks, to be mined at its own thresholds."""
+        if self.sampled_blocks and fraction <= SAMPLED_SHARE and seed == 0 and not self.small_blocks:
+            fewer = replace(self, blocks=self.sampled_blocks, sampled_blocks=None, stored_share=SAMPLED_SHARE)
+            return fewer.sample(fraction / SAMPLED_SHARE, seed, min_counts)
         view = self.view if fraction >= 1 else self.view._replace(sample=(fraction, seed))
         return replace(self, view=view, min_counts=min_counts)
+
+    def on_the_driver(self) -> Database:
+        """These baskets, fetched in one pass, for the driver's own threads. For a sample, which is small."""
+        blocks = self.collect(self.scan(_ranked_blocks))[0]
+        run = replace(self.run, runner=ThreadRunner(), settings=replace(self.run.settings, parallelism=None))
+        return replace(self._holding(partial(run.runner.deal, blocks, 1)), run=run, small_blocks=lambda: blocks)
+
+    def _holding(self, blocks: Callable[[], Stream[Block]]) -> Database:
+        """With other blocks, to which any sample or condition has been applied."""
+        view = View(self.view.codebook, self.view.wanted)
+        return replace(self, blocks=blocks, small_blocks=None, sampled_blocks=None, view=view, stored_share=self.share)
 
     def segment(self, index: int, segments: int) -> Database:
         """One of several random parts. Read in any passes, they hold each basket exactly once."""
@@ -97,13 +115,12 @@ class Database:
     def given(self, item: int) -> Database:
         return replace(self, view=self.view._replace(given=(*self.view.given, item)))
 
-    def trimmed(self, level: Trie, least_sets: int = 1) -> Database:
+    def trimmed(self, level: Trie, least_sets: int, tally: Callable[[Scan], Array] | None = None) -> Trimmed:
         """Only the items that are in so many of a basket's deepest sets of `level`. It runs a pass."""
-        with self.run.step(f"trim by {level.longest}-sets"):
-            stored = self.run.scratch.keep(self.blocks().then(_trim, self.view, level, least_sets), 2)
-        self.run.report.details.setdefault("items_left", []).append(sum(stored.notes))
-        view = View(self.view.codebook, self.view.wanted)  # Any sample or condition has been applied.
-        return replace(self, blocks=lambda: stored.field(1), small_blocks=None, view=view)
+        stored = self.run.scratch.keep(self.blocks().then(_trim, self.view, level, least_sets, tally), 2)
+        self.verify(stored.ledger)
+        self.run.report.details.setdefault("items_left", []).append(stored.ledger[_ITEMS_LEFT])
+        return Trimmed(self._holding(partial(stored.field, 1)), [note for note in stored.notes if note is not None])
 
     def scan(self, task: Callable[[Scan], Iterable[Output]]) -> Stream[Output]:
         """Plan to run `task` on each part of the baskets."""
@@ -132,6 +149,11 @@ class Database:
             Proof.noted(ledger, given).check(self.proof, same_layout=self.fixed_layout)
         if ledger[_SENT] != ledger[_RECEIVED]:
             raise SourceChangedError.reread()
+
+
+class Trimmed(NamedTuple):
+    db: Database
+    tallies: list[Array]  # Each task's, of what is left.
 
 
 def _scan(view: View, task: Callable[[Scan], Iterable[Output]], blocks: Iterator[Block]) -> Iterator[Output]:
@@ -164,9 +186,22 @@ def _read_all(view: View, blocks: list[Block], receive: Receive[Output], tasks: 
             scan.note()
 
 
-def _trim(view: View, level: Trie, least_sets: int, blocks: Iterator[Block]) -> Iterator[tuple[int, Block]]:
-    scan = Scan(view, blocks)
+def _ranked_blocks(scan: Scan) -> Iterator[Block]:
+    for block, baskets in scan.with_blocks():
+        yield Block(block.proof, scan.codebook, narrow(baskets), is_sorted=True)
+
+
+def _trim(
+    view: View, level: Trie, least_sets: int, tally: Callable[[Scan], Array] | None, blocks: Iterator[Block]
+) -> Iterator[tuple[Array | None, Block | None]]:
+    scan, total = Scan(view, blocks), None
     for block, baskets in scan.with_blocks():
         kept = counter.trim(level, baskets, scan.item_count, least_sets)
+        current_task().ledger[_ITEMS_LEFT] += len(kept.items)
         # The block keeps the proof of the one it came from, so passes still add up to the census.
-        yield len(kept.items), Block(block.proof, view.codebook, narrow(kept), is_sorted=True)
+        trimmed = Block(block.proof, view.codebook, narrow(kept), is_sorted=True)
+        if tally:
+            total = tally(Scan(View(view.codebook), [trimmed])) + (0 if total is None else total)
+        yield None, trimmed
+    scan.note()
+    yield None if total is None else shrink(total), None

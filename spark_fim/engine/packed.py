@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from spark_fim.encoding.columns import Columns
 from spark_fim.encoding.vocabulary import Vocabulary
 from spark_fim.engine import blocks, census
-from spark_fim.engine.blocks import BLOCK, VOCABULARY, Block, Summary
+from spark_fim.engine.blocks import BLOCK, SAMPLE, VOCABULARY, Block, Summary
 from spark_fim.engine.census import Census, ItemFilter
 from spark_fim.engine.database import Database
 from spark_fim.engine.proof import Proof
@@ -32,7 +33,7 @@ class PackedBaskets:
         self.run, self.columns = run, columns
         with run.step("pack"):
             batches = table.batches(columns.names).merge_tasks()
-            self._stored = run.scratch.keep(batches.then(blocks.pack, columns, max_basket_size, run.settings), 3)
+            self._stored = run.scratch.keep(batches.then(blocks.pack, columns, max_basket_size, run.settings), 4)
         summaries: list[Summary] = self._stored.notes
         self._summaries = summaries
         self.proof = Proof.total(summary.proof for summary in summaries)
@@ -60,17 +61,18 @@ class PackedBaskets:
         wanted = vocabulary.matches(item_filter.containing)[0] if item_filter.containing else None
         return Database(
             self.run,
-            self._blocks,
+            partial(self._blocks, BLOCK),
             self._small_blocks if self.items + self.proof.baskets <= self.run.settings.small_items else None,
             self.proof,
             vocabulary,
             item_filter.min_counts(vocabulary.group_sizes),
             View(vocabulary.codebook, wanted),
             pairs=sum(math.comb(size, 2) * baskets for size, baskets in self.sizes.items()),
+            sampled_blocks=partial(self._blocks, SAMPLE) if all(s.has_sample for s in self._summaries) else None,
         )
 
-    def _blocks(self) -> Stream[Block]:
-        stream = self._stored.field(BLOCK)
+    def _blocks(self, field: int) -> Stream[Block]:
+        stream = self._stored.field(field)
         return stream.merge_tasks(self.run.scan_tasks) if self.run.input_tasks > self.run.scan_tasks else stream
 
     def _small_blocks(self) -> list[Block]:

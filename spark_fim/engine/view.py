@@ -25,9 +25,9 @@ class View(NamedTuple):
     segment: tuple[int, int] | None = None  # Only this one of so many random parts.
 
     def read(self, block: Block) -> Sets:
-        rows = None if self.sample is None else _draw_sample(block, *self.sample)
+        rows = None if self.sample is None else block.draw_sample(*self.sample)
         if self.segment:
-            own = np.flatnonzero(deal_rows(block, self.segment[1]) == self.segment[0])
+            own = np.flatnonzero(block.deal_rows(self.segment[1]) == self.segment[0])
             rows = own if rows is None else np.intersect1d(rows, own)
         baskets = block.baskets.widen() if rows is None else block.baskets.widen_rows(rows)
         ranks = block.codebook.codes_in(self.codebook)
@@ -41,27 +41,11 @@ class View(NamedTuple):
         return baskets
 
 
-def _random(block: Block, *seed: int) -> np.random.Generator:
-    """Draws hang on a basket's place, not on its content (equal baskets would cluster) or on the block's number."""
-    return np.random.default_rng([*seed, block.proof.layout])
-
-
-def _draw_sample(block: Block, fraction: float, seed: int) -> Array:
-    random, rows = _random(block, 1, seed), len(block.baskets.lengths)
-    return np.sort(random.choice(rows, min(int(rows * fraction + random.random()), rows), replace=False, shuffle=False))
-
-
-def deal_rows(block: Block, parts: int) -> Array:
-    """A part for each basket, evenly and at random."""
-    random = _random(block, 0)
-    return (random.permutation(len(block.baskets.lengths)) + random.integers(parts)) % parts
-
-
 class Scan:
     """One task's baskets, a block at a time."""
 
     def __init__(self, view: View, blocks: Iterable[Block]) -> None:
-        self.item_count = len(view.codebook.items)
+        self.codebook, self.item_count = view.codebook, len(view.codebook.items)
         self.proof = Proof()
         self.rows = 0
         self._view, self._blocks = view, iter(blocks)

@@ -59,12 +59,18 @@ def _source_digest() -> str:
 
 
 def _file_name(kernel: str, variant: object) -> str:
-    key = repr((_source_digest(), numba.__version__, sys.version, numba.config.BOUNDSCHECK, variant))
+    key = repr((_source_digest(), numba.__version__, sys.version_info[:2], numba.config.BOUNDSCHECK, variant))
     return f"{kernel}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
 
+def environment_folder() -> Path:
+    """Where `spark-fim compile` stores kernels, so that they travel with an image or a packed environment."""
+    return Path(sys.prefix, "share", "spark_fim").resolve()
+
+
 def read(kernel: str, variant: object) -> bytes | None:
-    if folder := cache_folder():
+    shipped = environment_folder()  # Whoever can write there can change the package's own code too.
+    for folder in filter(None, [cache_folder(), shipped]):
         with suppress(OSError):
             return (folder / _file_name(kernel, variant)).read_bytes()
     return None

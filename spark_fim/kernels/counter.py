@@ -9,8 +9,16 @@ import numpy as np
 from spark_fim.kernels import row_counter
 from spark_fim.kernels.jit import Array, inner, kernel
 from spark_fim.kernels.pairs import count_triangle, triangle_size
-from spark_fim.kernels.projection import Projections, by_length, count_items, count_subtree, fill_columns, project
-from spark_fim.kernels.sets import Sets, concatenate, keep_items, tiles
+from spark_fim.kernels.projection import (
+    Projections,
+    by_length,
+    count_items,
+    count_subtree,
+    fill_columns,
+    look_ahead,
+    project,
+)
+from spark_fim.kernels.sets import Sets, concatenate, tiles
 from spark_fim.kernels.trie import Trie
 
 _TILE_ITEMS = 1 << 19  # A tile and its spans fit in a processor's last cache.
@@ -54,9 +62,19 @@ def trim(trie: Trie, baskets: Sets, item_count: int, least_sets: int = 1) -> Set
     for tile in _tiles_for(trie, baskets, item_count):
         hits = np.zeros(len(tile.items), np.int32)
         _run(trie, tile, item_count, np.zeros(trie.nodes, np.int64), hits, least_sets)
-        kept = keep_items(tile, hits >= least_sets)
-        parts.append(keep_items(kept, np.repeat(kept.lengths > trie.longest, kept.lengths)))
-    return concatenate(parts)
+        parts.append(kept := Sets(np.zeros_like(tile.offsets), np.empty(len(tile.items) + 1, np.uint32)))
+        _keep_hit(tile, hits, least_sets, trie.longest + 1, kept)
+    return concatenate([Sets(offsets, items[: offsets[-1]]) for offsets, items in parts])
+
+
+@kernel
+def _keep_hit(tile: Sets, hits: Array, least_hits: int, least_items: int, kept: Sets) -> None:
+    for row in range(len(tile.offsets) - 1):
+        start = filled = np.uint64(kept.offsets[row])
+        for at in range(np.uint64(tile.offsets[row]), np.uint64(tile.offsets[row + 1])):
+            kept.items[filled] = tile.items[at]
+            filled += np.uint64(hits[at] >= least_hits)
+        kept.offsets[row + 1] = filled if np.int64(filled - start) >= least_items else start
 
 
 def _tiles_for(trie: Trie, baskets: Sets, item_count: int) -> list[Sets]:
@@ -114,9 +132,10 @@ def _count(
 @inner
 def _add_hits(items: Array, spans: Array, slot_of: Array, used: Array, hits: Array) -> None:
     for row in range(len(spans)):
-        bit = np.uint64(1) << np.uint64(row & 63)
-        if used[0, 0, row >> 6] & bit:
-            for at in range(spans[row, 0], spans[row, 1]):
-                slot = slot_of[items[at]]
-                for plane in range(len(used) if slot >= 0 else 0):
-                    hits[at] += used[plane, slot, row >> 6] & bit != 0
+        word, bit = np.uint64(row >> 6), np.uint64(row & 63)
+        if used[0, 0, word] >> bit & np.uint64(1):
+            look_ahead(items, spans, row)
+            for plane in range(len(used)):
+                for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
+                    slot = slot_of[items[at]]
+                    hits[at] += np.int32(used[plane, np.uint64(max(slot, 0)), word] >> bit & np.uint64(slot >= 0))

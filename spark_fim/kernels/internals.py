@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from spark_fim.kernels import cache
+from spark_fim.kernels import cache, processors
 
 
 def known_options(options: dict[str, Any]) -> dict[str, Any]:
@@ -24,8 +24,14 @@ def use_our_cache(dispatcher: Any, function: Callable[..., Any]) -> None:
         dispatcher._cache = type("KernelCache", (_Cache, base), {})(f"{function.__module__}.{function.__qualname__}")
 
 
+def ignore_stored_code() -> None:
+    _Cache.loads = False
+
+
 class _Cache:
     """Any failure here only costs a compile."""
+
+    loads = True
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -34,11 +40,13 @@ class _Cache:
         with suppress(Exception):
             # All that loaded code needs of the context's `refresh`, which takes a second.
             import_module("numba.core.runtime").rtsys.initialize(context)
-            if stored := cache.read(self._name, (str(signature), context.codegen().magic_tuple())):
-                return import_module("numba.core.compiler").CompileResult._rebuild(context, *pickle.loads(stored))
+            triple, *own = context.codegen().magic_tuple()
+            for processor in [tuple(own), *processors.runnable()] if self.loads else ():
+                if stored := cache.read(self._name, (str(signature), triple, *processor)):
+                    return import_module("numba.core.compiler").CompileResult._rebuild(context, *pickle.loads(stored))
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):
             stored = import_module("numba.core.serialize").dumps(compiled._reduce())
-            cache.write(self._name, (str(signature), compiled.codegen.magic_tuple()), stored)
+            cache.write(self._name, (str(signature), *compiled.codegen.magic_tuple()), stored)

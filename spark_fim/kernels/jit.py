@@ -29,13 +29,18 @@ class Deferred:
         return self.compiled(*arguments)
 
 
+KERNELS: dict[str, Deferred] = {}
+
+
 def _defer(function: Function, **options: Any) -> Function:
     return cast(Function, Deferred(lambda compiler: compiler.dispatcher(function, **options)))
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. For functions that Python calls."""
-    return _defer(function, cached=True, nogil=True)
+    deferred = _defer(function, cached=True, nogil=True)
+    KERNELS[f"{function.__module__}.{function.__name__}"] = cast(Deferred, deferred)
+    return deferred
 
 
 def helper(function: Function) -> Function:

@@ -57,6 +57,13 @@ def schema_of(path: str) -> pa.Schema:
         return pa.schema([(field.name, portable(field.type)) for field in file.schema_arrow])
 
 
+def decoded_bytes(file: pq.ParquetFile, columns: Sequence[str]) -> int:
+    leaves = [at for at, path in enumerate(file.reader.column_paths) if path[0] in columns]
+    groups = (file.metadata.row_group(number) for number in range(file.metadata.num_row_groups))
+    chunks = (group.column(at) for group in groups for at in leaves)
+    return sum(max(chunk.total_uncompressed_size, _CODED_BYTES * chunk.num_values) for chunk in chunks)
+
+
 @contextmanager
 def opened(path: str, **options: Any) -> Iterator[pq.ParquetFile]:
     files = ArrowFileSystem(path)

@@ -123,7 +123,7 @@ def test_a_trimmed_database_can_be_sampled_segmented_and_conditioned(fim):
     class Probe(spark_fim.Apriori):
         def frequent(self, db, max_length):
             pairs = counting.frequent_pairs(db)
-            trimmed, items = db.trimmed(pairs.trie), single_items(db.vocabulary.counts).trie
+            trimmed, items = db.trimmed(pairs.trie, 1).db, single_items(db.vocabulary.counts).trie
             parts = [trimmed.segment(at, 2) for at in range(2)]
             views = [trimmed, *parts, trimmed.sample(0.25, 0, db.min_counts), trimmed.given(0)]
             seen.update(enumerate(counting.count(view, items, "probe") for view in views))

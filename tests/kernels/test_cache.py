@@ -53,3 +53,26 @@ def test_a_folder_is_private_only_if_its_parents_guard_it(tmp_path, parent_mode,
     folder.parent.chmod(parent_mode)
     folder.chmod(own_mode)
     assert is_private(folder) == expected
+
+
+def test_the_jobs_of_compile_call_every_kernel():
+    script = """
+from spark_fim import compiling
+compiling.exercise()
+print([name for name, kernel in compiling.KERNELS.items() if not kernel.compiled.signatures])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.strip() == "[]", done.stderr
+
+
+@pytest.mark.slow
+def test_after_compile_a_run_with_an_empty_home_compiles_nothing(tmp_path):
+    def run(script, home):
+        (tmp_path / home).mkdir()
+        variables = {k: v for k, v in os.environ.items() if k != "SPARK_FIM_CACHE_DIR"} | {"HOME": str(tmp_path / home)}
+        prelude = f"import sys, sysconfig; sysconfig.get_paths(); sys.prefix = {str(tmp_path / 'env')!r}\n"
+        subprocess.run([sys.executable, "-c", prelude + script], env=variables, check=True)
+
+    run("from spark_fim.cli import main; sys.exit(main(['compile']))", "builder")
+    run("from spark_fim import compiling; compiling.exercise()", "user")
+    assert list((tmp_path / "user").rglob("spark_fim.*")) == []

@@ -49,6 +49,11 @@ PLANS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def in_workers(monkeypatch):
+    monkeypatch.setattr(direct, "SMALL_BYTES", 0)  # Or the driver would read these small files itself.
+
+
 def write_files(folder, draw, data_type):
     def values(count):
         return [None if draw.random() < 0.15 else VALUES[data_type](draw.randrange(10)) for _ in range(count)]

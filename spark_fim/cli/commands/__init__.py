@@ -3,7 +3,7 @@
 Each checks its arguments before an engine starts, and its output before any mining.
 """
 
-from spark_fim.cli.commands import generate, mine, profile, recommend, report, rules
+from spark_fim.cli.commands import compile, generate, mine, profile, recommend, report, rules
 
 COMMANDS = {
     "mine": mine,
@@ -12,4 +12,5 @@ COMMANDS = {
     "profile": profile,
     "report": report,
     "generate": generate,
+    "compile": compile,
 }

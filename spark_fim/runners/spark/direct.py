@@ -22,10 +22,14 @@ from spark_fim.runners.parquet import DataFile
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.spark import cluster, internals
 from spark_fim.runners.spark.hadoop import escape_glob
+from spark_fim.runners.spark.origin import with_nearby
 from spark_fim.runners.stream import Stream
 from spark_fim.runners.table import Table
+from spark_fim.runners.threads import ThreadRunner
 
+SMALL_BYTES = 1 << 24  # The driver reads and packs this much in the time that a job takes to start.
 _FOOTERS_ON_DRIVER = 500
+_NOT_PLAIN = -1
 _LISTING_OPTIONS = {"path", "paths", "basepath", "recursivefilelookup", "pathglobfilter", "mergeschema"}
 _LENIENT = ("spark.sql.files.ignoreCorruptFiles", "spark.sql.files.ignoreMissingFiles")
 
@@ -63,12 +67,15 @@ def _if_plain(runner: Runner, spark: SparkSession, files: Sequence[DataFile], sc
     if any(cluster.read_conf(spark, name).lower() == "true" for name in _LENIENT):
         return None
     if len(files) <= _FOOTERS_ON_DRIVER:
-        verdicts = _are_plain(schema, iter(files))
+        sizes = _plain_sizes(schema, iter(files))
     else:
-        verdicts = (
-            runner.deal(files, min(runner.slots(), len(files) // _FOOTERS_ON_DRIVER)).then(_are_plain, schema).collect()
-        )
-    return parquet.read_parquet(runner, files, schema).batches() if all(verdicts) else None
+        tasks = min(runner.slots(), len(files) // _FOOTERS_ON_DRIVER)
+        sizes = runner.deal(files, tasks).then(_plain_sizes, schema).collect()
+    if _NOT_PLAIN in sizes:
+        return None
+    batches = parquet.read_parquet(runner, files, schema).batches()
+    is_small = sum(sizes) <= SMALL_BYTES
+    return with_nearby(batches, parquet.read_parquet(ThreadRunner(), files, schema).batches()) if is_small else batches
 
 
 def _value_type(data_type: pa.DataType) -> pa.DataType:
@@ -81,17 +88,22 @@ def _is_unconverted(field: pa.Field) -> bool:
     return not (field.metadata or pa.types.is_nested(values) or pa.types.is_null(values))
 
 
-def _are_plain(schema: pa.Schema, files: Iterator[DataFile]) -> list[bool]:
+def _plain_sizes(schema: pa.Schema, files: Iterator[DataFile]) -> list[int]:
+    """About how many bytes each file's columns take in memory."""
+    sizes = []
     try:
-        return [all(_is_plain(schema, file) for file in files)]
+        for file in files:
+            with parquet.opened(file.path, coerce_int96_timestamp_unit="ns") as footer:
+                if not _is_plain(schema, file, footer):
+                    return [_NOT_PLAIN]
+                sizes.append(parquet.decoded_bytes(footer, schema.names))
     except FimError:  # Spark will say what is wrong with the file, if it cannot read it either.
-        return [False]
+        return [_NOT_PLAIN]
+    return sizes
 
 
-def _is_plain(schema: pa.Schema, file: DataFile) -> bool:
-    with parquet.opened(file.path, coerce_int96_timestamp_unit="ns") as footer:
-        # The types that Parquet itself declares, which are all that Spark sees.
-        own, notes = footer.schema.to_arrow_schema(), footer.metadata.metadata or {}
+def _is_plain(schema: pa.Schema, file: DataFile, footer: Any) -> bool:
+    own, notes = footer.schema.to_arrow_schema(), footer.metadata.metadata or {}
     is_julian = b"org.apache.spark.legacyDateTime" in notes or notes.get(b"org.apache.spark.version", b"3") < b"3"
     for field in schema:
         if field.name not in file.constants:

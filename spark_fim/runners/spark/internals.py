@@ -107,15 +107,15 @@ def parquet_scan(frame: DataFrame) -> ParquetScan | None:
 
 
 @_or_none
-def persist_rows(frame: DataFrame) -> tuple[DataFrame, Callable[[], object]]:
-    """The frame's rows as a persisted RDD, and its release.
+def persist_rows(frame: DataFrame) -> tuple[DataFrame, Callable[[bool], object]]:
+    """The frame's rows as a persisted RDD, and its release, which takes whether to wait.
 
     It keeps its lineage. But unlike a cached DataFrame, it is not dropped when the session writes to its source.
     """
     java, spark = _java(frame), frame.sparkSession
     rows = java.javaRDD().persist(spark.sparkContext._getJavaStorageLevel(StorageLevel.MEMORY_AND_DISK_DESER))
     kept = type(frame)(spark._jsparkSession.createDataFrame(rows, java.schema()), spark)
-    return kept, lambda: rows.unpersist(False)
+    return kept, rows.unpersist
 
 
 @_or_none

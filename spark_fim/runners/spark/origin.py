@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ class Origin(NamedTuple):
     leases: tuple[Any, ...] = ()  # Of the kept data that the frame reads.
     column: str | None = None  # Where the objects are, if they are pickles that the JVM holds.
     is_large: bool = False  # Whether a task gets many megabytes of pickles.
+    nearby: Stream[Any] | None = None  # The same objects on the driver's threads, if a job would cost more than they.
 
     @property
     def is_shuffled(self) -> bool:
@@ -39,6 +41,16 @@ class Origin(NamedTuple):
         return self.frame.selectExpr(f"explode(concat(array({self.column}), {padding})) AS {PAYLOAD}", *others)
 
 
+def on_the_driver(stream: Stream[Any]) -> Stream[Any] | None:
+    nearby = stream.origin.nearby
+    return nearby and replace(nearby, steps=(*nearby.steps, *stream.steps))
+
+
+def with_nearby(stream: Stream[Any], nearby: Stream[Any]) -> Stream[Any]:
+    """For a small input. `nearby` has the same steps as the stream."""
+    return replace(stream, origin=stream.origin._replace(nearby=replace(nearby, steps=())))
+
+
 def run_in_python(stream: Stream[Any], write: Any, schema: StructType, *arguments: Any) -> DataFrame:
     """The frame that `write(steps, *arguments, batches)` makes in each task."""
     origin: Origin = stream.origin
@@ -49,9 +61,10 @@ def binary_columns(*names: str) -> list[StructField]:
     return [StructField(name, BinaryType()) for name in names]
 
 
-def as_rows(stream: Stream[Any], columns: list[str]) -> DataFrame:
+def as_rows(stream: Stream[Any], columns: list[str], keeping: tasks.Keeping) -> DataFrame:
     """A stream of tuples as pickles, a column for each field."""
-    return run_in_python(stream, tasks.write_rows, StructType(binary_columns(*columns, NOTE)), [*columns, NOTE])
+    names = [*columns, NOTE]
+    return run_in_python(stream, tasks.write_rows, StructType(binary_columns(*names)), names, keeping)
 
 
 def of_pickles(frame: DataFrame, leases: tuple[Any, ...]) -> Origin:

@@ -23,16 +23,26 @@ from spark_fim.runners.spark import cluster, direct, frames, tasks
 from spark_fim.runners.spark.failures import explained
 from spark_fim.runners.spark.files import SparkFileSet
 from spark_fim.runners.spark.hadoop import filesystem_for
-from spark_fim.runners.spark.origin import Origin, as_rows, binary_columns, of_pickles, run_in_python
+from spark_fim.runners.spark.origin import (
+    Origin,
+    as_rows,
+    binary_columns,
+    of_pickles,
+    on_the_driver,
+    run_in_python,
+    with_nearby,
+)
 from spark_fim.runners.spark.sql import SparkSql
 from spark_fim.runners.spark.storage import keep
 from spark_fim.runners.spark.tasks import NOTE, PAYLOAD
-from spark_fim.runners.storage import Stored
+from spark_fim.runners.storage import Lease, Stored
 from spark_fim.runners.stream import Inbox, Next, Object, Stream
 from spark_fim.runners.table import Table
 from spark_fim.runners.task import Ledger
+from spark_fim.runners.threads import ThreadRunner
 
 _TASKS_PER_CORE = 4
+_FEW_BATCHES = 1000
 _LARGE_TASK_BYTES = 24 << 20  # For a task with less, splitting its Arrow batches costs more than it saves.
 _KEYED = StructType([*(StructField(n, IntegerType()) for n in ("key", "task", "turn")), *binary_columns(PAYLOAD, NOTE)])
 
@@ -56,7 +66,14 @@ class SparkRunner:
         return cluster.slots(self.spark, input_tasks)
 
     def deal(self, objects: Sequence[Object], tasks: int) -> Stream[Object]:
-        return Stream(self, Origin(self.spark.range(0, tasks, 1, tasks), partial(_own_run, even_runs(objects, tasks))))
+        stream: Stream[Object] = Stream(
+            self, Origin(self.spark.range(0, tasks, 1, tasks), partial(_own_run, even_runs(objects, tasks)))
+        )
+        batches = [each for each in objects[:_FEW_BATCHES] if isinstance(each, pa.RecordBatch)]
+        is_small_table = (
+            len(objects) == len(batches) > 0 and sum(batch.nbytes for batch in batches) <= direct.SMALL_BYTES
+        )
+        return with_nearby(stream, ThreadRunner().deal(objects, tasks)) if is_small_table else stream
 
     def union(self, streams: Sequence[Stream[Object]]) -> Stream[Object]:
         if len(streams) == 1:
@@ -66,40 +83,57 @@ class SparkRunner:
     def merge_tasks(self, stream: Stream[Object], most: int | None) -> Stream[Object]:
         origin: Origin = stream.origin
         if most is None:  # On one machine, more tasks than a few for each core only add their fixed cost.
-            cores = None if origin.is_shuffled else cluster.local_cores(self.spark)
+            cores = None if origin.is_shuffled or _is_dealt(origin) else cluster.local_cores(self.spark)
             return self.merge_tasks(stream, cores * _TASKS_PER_CORE) if cores else stream
         if origin.is_shuffled:  # A task would have to hold all its inboxes at once.
             return Stream(self, of_pickles(_pickled(stream).coalesce(most), origin.leases))
-        return replace(stream, origin=origin._replace(frame=origin.frame.coalesce(most)))
+        nearby = origin.nearby and origin.nearby.merge_tasks(most)
+        return replace(stream, origin=origin._replace(frame=origin.frame.coalesce(most), nearby=nearby))
 
     def shuffle(
         self, stream: Stream[tuple[int, Next]], tasks: int, after: Stream[tuple[int, Any]] | None
     ) -> Stream[Inbox[Next]]:
-        return Stream(self, _shuffled(stream, tasks, after))
+        shuffled: Stream[Inbox[Next]] = Stream(self, _shuffled(stream, tasks, after))
+        nearby = None if after else on_the_driver(stream)
+        return with_nearby(shuffled, nearby.shuffle(tasks)) if nearby else shuffled
 
     def store(self, stream: Stream[Any], fields: int, checkpoint_dir: str | None) -> Stored:
+        if nearby := on_the_driver(stream):
+            return self._held_by_driver(*nearby.collect_with_ledger())
         columns = [f"field{at}" for at in range(fields)]
         with explained():
-            frame, lease = keep(as_rows(stream, columns), checkpoint_dir)
+            frame, lease = keep(self.spark, partial(as_rows, stream, columns), checkpoint_dir)
         try:
             notes, ledger, task_count = _collect(frame.selectExpr(columns[0], NOTE))
         except BaseException:
             lease.free()
             raise
-        is_large = ledger["stored bytes",] > _LARGE_TASK_BYTES * min(task_count, self.slots() * _TASKS_PER_CORE)
+        is_large = ledger[tasks.STORED_BYTES] > _LARGE_TASK_BYTES * min(task_count, self.slots() * _TASKS_PER_CORE)
 
         def field(at: int) -> Stream[Any]:
             return Stream(self, Origin(frame, partial(tasks.read_rows, False), (lease,), columns[at], is_large))
 
         return Stored(notes, ledger, field, lease)
 
+    def _held_by_driver(self, rows: list[Any], ledger: Ledger) -> Stored:
+        def field(at: int) -> Stream[Any]:
+            values = [row[at] for row in rows if row[at] is not None]
+            return self.deal(values, max(min(len(values), self.slots()), 1))
+
+        return Stored([row[0] for row in rows], ledger, field, Lease(lambda: None))
+
     def collect(self, stream: Stream[Object]) -> tuple[list[Object], Ledger]:
+        if nearby := on_the_driver(stream):
+            return nearby.collect_with_ledger()
         origin: Origin = stream.origin
         if origin.column and not origin.is_shuffled and not stream.steps:  # The JVM holds the pickles already.
             return _collect(origin.frame.selectExpr(origin.column, NOTE))[:2]
         return _collect(_pickled(stream))[:2]
 
     def iterate(self, stream: Stream[Object]) -> Iterator[Object]:
+        if nearby := on_the_driver(stream):
+            yield from nearby.iterate()
+            return
         with explained():
             for blob, note in _pickled(stream).toLocalIterator():
                 if note is None:
@@ -130,12 +164,16 @@ class SparkRunner:
         return SparkSql(self, self.spark)
 
 
+def _is_dealt(origin: Origin) -> bool:
+    return getattr(origin.decode, "func", None) is _own_run
+
+
 def _leases(*streams: Stream[Any]) -> tuple[Any, ...]:
     return tuple(lease for stream in streams for lease in stream.origin.leases)
 
 
 def _pickled(stream: Stream[Any]) -> DataFrame:
-    return as_rows(stream.then(zip), [PAYLOAD])
+    return as_rows(stream.then(zip), [PAYLOAD], tasks.Keeping())
 
 
 def _collect(frame: DataFrame) -> tuple[list[Any], Ledger, int]:
@@ -146,7 +184,7 @@ def _collect(frame: DataFrame) -> tuple[list[Any], Ledger, int]:
     total: Ledger = Counter()
     for ledger in ledgers:
         total.update(ledger)
-    return [pickle.loads(blob) for blob, _ in rows if blob is not None], total, len(ledgers)
+    return list(tasks.unpickled(blob for blob, _ in rows if blob is not None)), total, len(ledgers)
 
 
 def _shuffled(stream: Stream[Any], partitions: int, after: Stream[Any] | None) -> Origin:

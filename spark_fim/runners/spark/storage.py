@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import atexit
 import queue
+import shutil
+import tempfile
 import threading
 import uuid
 import weakref
@@ -12,14 +14,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
+import pyspark
 from pyspark import StorageLevel
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.errors import InputError
-from spark_fim.runners.spark import internals
+from spark_fim.runners.spark import cluster, internals
 from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for
-from spark_fim.runners.spark.tasks import REFUSAL
+from spark_fim.runners.spark.tasks import REFUSAL, Keeping
 from spark_fim.runners.storage import Lease
 
 # Rows are megabytes each, so Parquet must check its buffers after every one.
@@ -73,21 +76,37 @@ class _SparkLease(Lease):
             self._kept.is_in_use = internals.watch(self._frame) or (lambda: True)
 
 
-def keep(frame: DataFrame, checkpoint_dir: str | None) -> tuple[DataFrame, Lease]:
-    """A frame with the same rows that is computed at most once, short of a lost executor."""
+def keep(
+    spark: SparkSession, rows: Callable[[Keeping], DataFrame], checkpoint_dir: str | None
+) -> tuple[DataFrame, Lease]:
+    """A frame of these rows that is computed at most once, short of a lost executor."""
     _start_sweeping()
     _live.add(kept := _Kept())
     try:
-        stored = _persisted(frame, kept) if checkpoint_dir is None else _in_files(frame, checkpoint_dir, kept)
+        if checkpoint_dir is None:
+            stored = _persisted(rows(Keeping(in_parts=True, folder=_local_folder(spark, kept))), kept)
+        else:
+            stored = _in_files(rows(Keeping()), checkpoint_dir, kept)
     except BaseException:
         kept.dispose()
         raise
     return stored, _SparkLease(kept, stored)
 
 
+def _local_folder(spark: SparkSession, kept: _Kept) -> str | None:
+    """In local mode, a file reaches the next task several times as fast as a row does."""
+    if not (internals.spark_context(spark) and cluster.local_cores(spark)):
+        return None
+    root = pyspark.SparkFiles.getRootDirectory()  # Spark removes it when the session stops.
+    folder = tempfile.mkdtemp(prefix="spark_fim-", dir=root)
+    kept.frees.append(lambda: shutil.rmtree(folder))
+    return folder
+
+
 def _persisted(frame: DataFrame, kept: _Kept) -> DataFrame:
     if rows := internals.persist_rows(frame):
-        kept.frees.append(rows[1])
+        names_files = bool(kept.frees)  # Then no row may outlive its file.
+        kept.frees.append(lambda: rows[1](names_files))
         return rows[0]
     # Spark drops a cache when the session writes to a folder that it reads, but does not look into subqueries.
     cached = frame.sparkSession.sql(f"SELECT kept.* FROM range(0, 1, 1, 1), LATERAL (TABLE {_pin(frame, kept)}) kept")
@@ -100,7 +119,7 @@ def _persisted(frame: DataFrame, kept: _Kept) -> DataFrame:
             "This Spark does not allow persist. Give a folder for working files: "
             "settings=fim.Settings(checkpoint_dir=...)."
         ) from error
-    kept.frees.append(cached.unpersist)
+    kept.frees.append(lambda: cached.unpersist(blocking=True))
     return cached
 
 

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import logging
 import pickle
+import tempfile
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -26,6 +28,8 @@ from spark_fim.runners.task import Ledger, Step, apply_steps, begin_task, curren
 
 NOTE, PAYLOAD = "spark_fim_note", "payload"
 REFUSAL = "spark_fim cannot use the input. "
+STORED_BYTES = ("stored bytes",)
+_PART_BYTES = 1 << 18  # The JVM copies a cell several times, which takes half as long while it fits a cache.
 Batches = Iterator[pa.RecordBatch]
 
 
@@ -49,22 +53,60 @@ def _run(steps: Sequence[Step], batches: Batches) -> Iterator[Any]:
     make_next_task_cheap()
 
 
-def _cell(value: Any) -> pa.Array:
+class Keeping(NamedTuple):
+    """How a task hands over large objects that are to be kept."""
+
+    in_parts: bool = False  # Only for rows that stay in order, in one task.
+    folder: str | None = None  # On one machine, they wait in files here and the JVM holds their names.
+
+
+class _InFile(NamedTuple):
+    path: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _read_file, (self.path,)
+
+
+def _read_file(path: str) -> Any:
+    with open(path, "rb") as file:
+        return pickle.load(file)
+
+
+def _cell(value: Any, keeping: Keeping = Keeping()) -> pa.Array:  # noqa: B008
+    """A pickle as one cell, or as several. A cell of exactly `_PART_BYTES` goes on in the next."""
     if value is None:
         return pa.nulls(1, pa.binary())
     blob = pickle.dumps(value, protocol=5)
-    offsets = pa.py_buffer(np.array([0, len(blob)], np.int32))
-    return pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(blob)])
+    if keeping.folder and len(blob) > _PART_BYTES:
+        with suppress(FileNotFoundError):  # The folder was freed, and Spark is making its rows again.
+            with tempfile.NamedTemporaryFile(dir=keeping.folder, delete=False) as file:
+                file.write(blob)
+            blob = pickle.dumps(_InFile(file.name))
+    blob = blob if len(blob) % _PART_BYTES else blob + b"."
+    starts = np.arange(0, len(blob), _PART_BYTES if keeping.in_parts else len(blob))
+    offsets = pa.py_buffer(np.append(starts, len(blob)).astype(np.int32))
+    return pa.Array.from_buffers(pa.binary(), len(starts), [None, offsets, pa.py_buffer(blob)])
 
 
-def write_rows(steps: Sequence[Step], columns: list[str], batches: Batches) -> Batches:
-    """A row for each tuple. The last column is the notes'."""
+def unpickled(cells: Iterable[Any]) -> Iterator[Any]:
+    parts = []
+    for cell in cells:
+        parts.append(cell)
+        if len(cell) != _PART_BYTES:
+            yield pickle.loads(b"".join(parts) if len(parts) > 1 else cell)
+            parts = []
+
+
+def write_rows(steps: Sequence[Step], columns: list[str], keeping: Keeping, batches: Batches) -> Batches:
+    """A row for each tuple, or several if it comes in parts. The last column is the notes'."""
     error = None
     try:
         for row in _run(steps, batches):
-            cells = [_cell(value) for value in (*row, None)]
+            cells = [_cell(value, keeping) for value in (*row, None)]
             if len(row) > 1:
-                current_task().ledger["stored bytes",] += sum(cell.nbytes for cell in cells)
+                current_task().ledger[STORED_BYTES] += sum(cell.nbytes for cell in cells)
+            rows = max(map(len, cells))
+            cells = [c if len(c) == rows else pa.concat_arrays([c, pa.nulls(rows - len(c), c.type)]) for c in cells]
             yield pa.RecordBatch.from_arrays(cells, columns)
     except FimError as raised:
         error = raised
@@ -73,12 +115,15 @@ def write_rows(steps: Sequence[Step], columns: list[str], batches: Batches) -> B
 
 
 def read_rows(keeps_ledgers: bool, batches: Batches) -> Iterator[Any]:
-    for batch in batches:
-        for note in batch.column(NOTE).drop_null():
-            ledger = open_note(note.as_buffer())
-            current_task().ledger.update(ledger if keeps_ledgers else ())
-        for cell in batch.column(PAYLOAD).drop_null():
-            yield pickle.loads(cell.as_buffer())
+    def cells() -> Iterator[pa.Buffer]:
+        for batch in batches:
+            for note in batch.column(NOTE).drop_null():
+                ledger = open_note(note.as_buffer())
+                current_task().ledger.update(ledger if keeps_ledgers else ())
+            payloads = batch.column(PAYLOAD)
+            yield from (payloads[row].as_buffer() for row in np.flatnonzero(payloads.is_valid()).tolist())
+
+    return unpickled(cells())
 
 
 def write_keyed(steps: Sequence[Step], keys: list[int], turn: int, batches: Batches) -> Batches:
