@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import features, interfaces, mining, mllib, passes
+from benchmarks import features, interfaces, mining, mllib, passes, slots
 from benchmarks.measure import start_session
 from benchmarks.work import warm_up
 
@@ -15,12 +15,14 @@ SUITES = {
         mining.standard,
         mining.one_machine,
         passes.passes,
-        mining.kernels,
+        mining.local,
+        slots.slots,
         interfaces.cores,
         interfaces.avx2,
         interfaces.start_up,
         features.rules,
-        features.reading,
+        features.order_lines,
+        features.text,
         features.options,
         features.pandas,
         mining.algorithms,
@@ -53,11 +55,11 @@ def main():
         epilog=f"suites:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="or all (default: standard kernels)")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="or all (default: standard local)")
     parser.add_argument("--memory", default="12g", help="the JVM's heap (default: 12g, which MLlib needs)")
     parser.add_argument("--json", type=Path, help="also write the rows to this file")
     arguments = parser.parse_args()
-    chosen = list(SUITES) if arguments.suites == ["all"] else arguments.suites or ["standard", "kernels"]
+    chosen = list(SUITES) if arguments.suites == ["all"] else arguments.suites or ["standard", "local"]
     if unknown := [name for name in chosen if name not in SUITES]:
         parser.error(f"no suite is called {unknown[0]}")
 

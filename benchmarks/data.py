@@ -92,16 +92,17 @@ WIDE_VOCABULARY = Input("wide-vocabulary", wide_vocabulary)
 
 GROCERIES = Input("groceries", lambda spark: in_stores(fim.read_baskets(spark, GROCERIES_FILE)))
 
-T10 = Case("T10I4D100K, 10", fimi("T10I4D100K.dat"), 10, 15, 30)
-TALL = Case("tall, 1M at 0.1%", TALL_1M, 1000, 60, 150)
+T10 = Case("T10I4D100K, 10", fimi("T10I4D100K.dat"), 10, 30, 50)
+TALL = Case("tall, 1M at 0.1%", TALL_1M, 1000, 160, 300, tuned_on=T10)
 TALLER = Case("tall, 5M at 0.1%", TALL_5M, 5000)
+TALLER_STRINGS = Case("the same, 15-byte strings", TALL_5M_STRINGS, 5000)
 TINY = Case("tiny: 20 baskets", quest("tiny", 20, items=12, patterns=5, basket_length=3, pattern_length=2, seed=1), 3)
 DENSE = [
-    Case("chess, 1279", CHESS, 1279, 2, 5),
-    Case("mushroom, 407", fimi("mushroom.dat"), 407, 2, 5),
-    Case("connect, 47290", fimi("connect.dat.gz"), 47290, 2, 5),
+    Case("chess, 1279", CHESS, 1279, 5, 10),
+    Case("mushroom, 407", fimi("mushroom.dat"), 407, 5, 10),
+    Case("connect, 47290", fimi("connect.dat.gz"), 47290, 5, 10),
 ]
-SPARSE = [Case("retail, 18", RETAIL, 18, 15, 30), T10]
+SPARSE = [Case("retail, 18", RETAIL, 18, 30, 50), T10]
 STANDARD = [*SPARSE, Case("BMS-WebView-2, 8", fimi("BMS-WebView-2.dat"), 8, 5, 10), *DENSE, TALL]
 
 

@@ -7,9 +7,9 @@ from pyspark.sql import functions as F  # noqa: N812
 
 import spark_fim as fim
 from benchmarks import data, mllib
-from benchmarks.measure import in_turns, same, timed, versus
-from benchmarks.passes import rows_in
+from benchmarks.measure import in_turns, once, same, timed, versus
 from benchmarks.work import itemsets, rule_sums, total_size
+from spark_fim import local
 from spark_fim.ml import FPGrowth
 
 
@@ -51,38 +51,43 @@ def rules(spark):
     spark.catalog.clearCache()
 
 
-def reading(spark):
-    """Order lines against `groupBy` with `collect_set`, and text against Parquet."""
-    lines = data.ORDER_LINES.read(spark)
-    mine = timed(lambda: itemsets(fim.to_baskets(lines, "invoice", "sku"), min_support=0.001))
-    grouped = lines.groupBy("invoice").agg(F.collect_set("sku").alias("items"))
-    peer = timed(lambda: grouped.selectExpr("sum(size(items))").collect(), repeats=1)
-    yield versus("20M order lines to itemsets", mine.seconds, peer.seconds, "collect_set alone", must=1, aim=2)
-    yield versus("the same", mine.seconds, timed(partial(rows_in, lines)).seconds, "bare mapInArrow")
+def order_lines(spark):
+    """20M order lines to itemsets, against `groupBy` with `collect_set` alone."""
+    targets = {"in order": {"must": 3, "aim": 5}, "shuffled": {"must": 4, "aim": 7}}
+    for title, source in data.ORDER_LINES.items():
+        lines = source.read(spark)
+        mine = timed(partial(itemsets, lines, min_support=0.001, basket_col="invoice", item_col="sku"))
+        grouped = lines.groupBy("invoice").agg(F.collect_set("sku").alias("items"))
+        peer = once(grouped.selectExpr("sum(size(items))").collect)
+        yield versus(title, mine.seconds, peer.seconds, "collect_set alone", **targets.get(title, {}))
 
+
+def text(spark):
+    """Text against Parquet."""
     parquet = timed(lambda: itemsets(fim.read_baskets(spark, data.TALL_5M.path(spark)), min_support=0.001))
     for name, sep in (("space", " "), ("comma", ",")):
         folder = data.FOLDER / f"tall-5m-{name}"
         if not (folder / "_SUCCESS").exists():
             data.TALL_5M.read(spark).select(F.array_join("items", sep)).write.mode("overwrite").text(str(folder))
-        text = timed(lambda folder=folder: itemsets(fim.read_baskets(spark, folder), min_support=0.001))
-        same(text.answer, parquet.answer)
-        yield versus(f"5M baskets, {name}-separated", text.seconds, parquet.seconds, "the same in Parquet", must=0.67)
+        mine = timed(lambda folder=folder: itemsets(fim.read_baskets(spark, folder), min_support=0.001))
+        same(mine.answer, parquet.answer)
+        yield versus(f"5M baskets, {name}-separated", mine.seconds, parquet.seconds, "the same in Parquet")
 
 
 def pandas(spark):
-    """A one-hot pandas frame of Groceries to a pandas frame of itemsets, against mlxtend."""
+    """A one-hot pandas frame of Groceries to a pandas frame of itemsets in this process, against mlxtend."""
     onehot = data.GROCERIES.read(spark).toPandas()["items"].str.join("|").str.get_dummies().astype(bool)
 
     def ours(min_support):
-        with fim.mine(fim.read_baskets(spark, onehot), min_support) as result:
-            return len(result.itemsets.toPandas())
+        return len(local.mine(onehot, min_support).itemsets)
 
     for min_support in (0.01, 0.001):
         mine = timed(partial(ours, min_support))
         peer = timed(lambda min_support=min_support: len(fpgrowth(onehot, min_support, use_colnames=True)))
         same(mine.answer, peer.answer)
-        yield versus(f"Groceries at {min_support}", mine.seconds, peer.seconds, "mlxtend", itemsets=mine.answer)
+        yield versus(
+            f"Groceries at {min_support}", mine.seconds, peer.seconds, "mlxtend", must=2, aim=5, itemsets=mine.answer
+        )
 
 
 def options(spark):

@@ -21,7 +21,6 @@ _SUBMIT += [word for name, value in BEST_FOR_MLLIB.items() for word in ("--conf"
 _LAUNCHERS = {"command": ["spark-fim"], "spark-submit": [*_SUBMIT, "jobs/command.py"]}
 _BEYOND_MLLIB = (data.SHOPS[-1], "recommend")  # It tries every rule on every basket, for many minutes.
 _AVX2_ONLY = ("env", "NUMBA_CPU_NAME=x86-64-v3", "NUMBA_CPU_FEATURES=")
-_BARE_JOB = (sys.executable, "benchmarks/scripts/bare_job.py")
 
 
 def _run(*command, **variables):
@@ -75,8 +74,7 @@ def warm(spark):
                 runs["estimator"] = timed(partial(_our_model, feature, frame, min_support))
             if feature in MODEL_FEATURES and (case, feature) != _BEYOND_MLLIB:
                 theirs = partial(_mllib_model, feature, frame, min_support, tuned.partitions)
-                is_timed = feature == "itemsets"
-                runs["MLlib"] = tuned.run if is_timed else timed(theirs, long_seconds=mllib.PATIENCE_SECONDS)
+                runs["MLlib"] = timed(theirs, long_seconds=mllib.PATIENCE_SECONDS)
             same(*(run.answer for run in runs.values()))
             yield _row(f"{case.title}: {feature}", {name: run.seconds for name, run in runs.items()}, "MLlib")
 
@@ -119,14 +117,14 @@ def cold(spark):
 
 
 def start_up(_spark):
-    """A cold `spark-fim mine` of Groceries against a bare PySpark job, and what compiling adds."""
+    """A cold `spark-fim mine` of Groceries with rules, against importing its libraries, and with no kernel cached."""
+    words = ("spark-fim", "mine", data.GROCERIES_FILE, "--min-support", "0.001", "--min-confidence", CONFIDENCE)
+    imports = partial(_run, sys.executable, "-c", "import numba, pandas, pyarrow")
+    later, bare = (run.seconds for run in in_turns(partial(_run, *words), imports))
+    yield versus("cold command", later, bare, "imports", must=round(1 / 3, 2), aim=0.5)
     with tempfile.TemporaryDirectory() as cache:
-        words = ("spark-fim", "mine", data.GROCERIES_FILE, "--min-support", "0.001")
-        mine = partial(_run, *words, SPARK_FIM_CACHE_DIR=cache)
-        first = once(mine).seconds
-        later, bare = (run.seconds for run in in_turns(mine, partial(_run, *_BARE_JOB), rounds=3))
-    yield versus("cold command", later, bare, "bare job", **{"added s": round(later - bare, 1)})
-    yield versus("first ever, compiling", first, later, "later runs", **{"added s": round(first - later, 1)})
+        first = once(partial(_run, *words, SPARK_FIM_CACHE_DIR=cache)).seconds
+    yield versus("with an empty cache", first, later, "later runs", **{"added s": round(first - later, 1)})
 
 
 def cores(spark):

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import psutil
-from pyspark.sql import SparkSession
 
 _SHORT_SECONDS, LONG_SECONDS = 10, 45
 _JAVA_OPTIONS = "spark.driver.extraJavaOptions"
@@ -20,8 +19,10 @@ BEST_FOR_MLLIB = {
 }
 
 
-def start_session(memory, master="local[*]", *, connect=False):
+def start_session(memory, master="local[*]", *, connect=False, conf=None):
     """MLlib's best settings serve both sides. Nothing here is chosen for us."""
+    from pyspark.sql import SparkSession  # The one-machine peers time with this module too.
+
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     config = {
         "spark.driver.memory": memory,
@@ -35,7 +36,7 @@ def start_session(memory, master="local[*]", *, connect=False):
     if connect:
         config["spark.connect.grpc.binding.address"] = "127.0.0.1"
     builder = SparkSession.builder.remote(master) if connect else SparkSession.builder.master(master)
-    return builder.config(map=config).getOrCreate()
+    return builder.config(map=config | (conf or {})).getOrCreate()
 
 
 class Timed(NamedTuple):
@@ -107,7 +108,7 @@ def versus(case, mine, peer, peer_name, **more):
     """A row of results. `mine` and `peer` are seconds."""
     return {
         "case": case,
-        "ours s": round(mine, 2),
+        "ours s": round(mine, 3),
         "peer": peer_name,
         "peer s": round(peer, 2),
         "ratio": round(peer / mine, 2),

@@ -1,26 +1,34 @@
 """Mining, against MLlib, against one-machine miners, and among our own algorithms."""
 
-import math
 from functools import partial
 
 import spark_fim as fim
 from benchmarks import data, mllib, peers
 from benchmarks.measure import in_turns, once, peak_memory, same, timed, versus
 from benchmarks.passes import rows_in
-from benchmarks.work import itemsets
+from benchmarks.work import itemsets, saved_itemsets, sums, through_jvm
 from spark_fim.algorithms import ALGORITHMS
+
+_OUTPUT = data.FOLDER / "our-output"
+
+
+def _saved(spark, frame, min_count, **options):
+    """From the files to the saved table, with the sums of what was saved."""
+    run = timed(partial(saved_itemsets, frame, min_count, _OUTPUT, **options))
+    return run._replace(answer=sums(spark.read.parquet(str(_OUTPUT / "itemsets"))))
 
 
 def _against_mllib(spark, cases):
     for case in cases:
-        work = partial(itemsets, case.input.read(spark), min_count=case.min_count)
-        mine = timed(work)
+        frame = case.input.read(spark)
+        mine, by_jvm = (_saved(spark, each, case.min_count) for each in (frame, through_jvm(frame)))
         with peak_memory(spark) as peak:
-            work()
+            saved_itemsets(frame, case.min_count, _OUTPUT)
         theirs, partitions, their_heap = mllib.tuned(spark, case)
-        same(mine.answer, theirs.answer)
+        same(mine.answer, by_jvm.answer, theirs.answer)
         targets = {"must": case.must, "aim": case.aim} if case.must else {}
         figures = {
+            "through the JVM s": round(by_jvm.seconds, 2),
             "itemsets": mine.answer[0],
             "our heap + worker MB": f"{peak.heap_mb} + {peak.worker_mb}",
             "MLlib heap MB": their_heap,
@@ -30,7 +38,7 @@ def _against_mllib(spark, cases):
 
 
 def standard(spark):
-    """The default algorithm against tuned MLlib on the standard cases."""
+    """The default algorithm against tuned MLlib on the standard cases, from files to saved tables."""
     return _against_mllib(spark, data.STANDARD)
 
 
@@ -45,7 +53,7 @@ def algorithms(spark):
     frame = data.TALL.input.read(spark)
     variants = {"son, local eclat": fim.SON(local="eclat"), "apriori, hash tree": fim.Apriori("hash-tree")}
     for title, algorithm in ({name: name for name in ALGORITHMS} | variants).items():
-        mine = timed(partial(itemsets, frame, min_count=data.TALL.min_count, algorithm=algorithm))
+        mine = _saved(spark, frame, data.TALL.min_count, algorithm=algorithm)
         if title != "sampling":
             same(mine.answer, theirs.answer)
         yield versus(title, mine.seconds, theirs.seconds, "MLlib", itemsets=mine.answer[0])
@@ -81,31 +89,29 @@ def planner(spark):
 
 
 def one_machine(spark):
-    """On 5M tall baskets, Spark included, against PyFIM, rusket and the bare crossing from the JVM."""
-    title, min_count = data.TALLER.title, data.TALLER.min_count
-    frame, path = data.TALL_5M.read(spark), data.TALL_5M.path(spark)
-    mine, crossing = in_turns(partial(itemsets, frame, min_count), partial(rows_in, frame))
-    yield versus(title, mine.seconds, crossing.seconds, "bare mapInArrow")
-    rivals = {
-        "PyFIM eclat": (peers.pyfim,),
-        "rusket fpgrowth": (peers.rusket, "fpgrowth"),
-        "rusket eclat": (peers.rusket, "eclat"),
-    }
-    for name, (peer, *more) in rivals.items():
-        if outcome := peers.run(peer, path, min_count, *more):
+    """On 5M tall baskets, Spark included, against the bare crossing from the JVM, PyFIM and rusket."""
+    for case, must, aim in ((data.TALLER_STRINGS, 1.5, 2.5), (data.TALLER, 0.9, 1.3)):
+        frame = case.input.read(spark)
+        works = (partial(itemsets, each, case.min_count) for each in (frame, through_jvm(frame)))
+        mine, by_jvm, crossing = in_turns(*works, partial(rows_in, frame), rounds=3)
+        figures = {"must": must, "aim": aim, "through the JVM s": round(by_jvm.seconds, 2)}
+        yield versus(case.title, mine.seconds, crossing.seconds, "bare mapInArrow", **figures)
+    for name, (peer, *more) in peers.RIVALS.items():
+        if outcome := peers.run(peer, case.input.path(spark), case.min_count, *more):
             same(mine.answer[0], outcome[1])
-            yield versus(title, mine.seconds, outcome[0], name, **{"peer MB": outcome[2]})
+            yield versus(case.title, mine.seconds, outcome[0], name, **{"peer MB": outcome[2]})
 
 
-def kernels(spark):
-    """Our kernel against PyFIM's Eclat on one core, both listing every itemset."""
-    sparse = []
+def local(spark):
+    """`spark_fim.local` against the faster of PyFIM and rusket, each from its own input in memory."""
     for case in data.STANDARD:
-        mine, theirs = (peers.run(peer, case.input.path(spark), case.min_count) for peer in (peers.kernel, peers.pyfim))
-        same(mine[1], theirs[1])
-        sparse += [theirs[0] / mine[0]] * (case in (*data.SPARSE, data.TALL))
-        yield versus(case.title, mine[0], theirs[0], "PyFIM", **{"our MB": mine[2], "peer MB": theirs[2]})
-    yield {"case": "geometric mean, sparse and tall", "ratio": round(math.prod(sparse) ** (1 / len(sparse)), 2)}
+        path = case.input.path(spark)
+        seconds, found, memory = peers.run(peers.in_process, path, case.min_count)
+        rivals = {name: peers.run(peer, path, case.min_count, *more) for name, (peer, *more) in peers.RIVALS.items()}
+        best = min(filter(rivals.get, rivals), key=lambda name: rivals[name][0])
+        same(found, rivals[best][1])
+        figures = {"must": 2, "aim": 5, "our MB": memory, "peer MB": rivals[best][2]}
+        yield versus(case.title, seconds, rivals[best][0], best, **figures)
 
 
 def wide_vocabulary(spark):

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from pyspark.ml.fpm import FPGrowth
 
+from benchmarks.data import FOLDER
 from benchmarks.measure import LONG_SECONDS, Timed, once, peak_memory, timed
 from benchmarks.work import CONFIDENCE, sums
 
 PATIENCE_SECONDS = 15  # Outside the standard cases, a run this long is not repeated.
+_OUTPUT = str(FOLDER / "mllib-output")
 
 
 class Tuned(NamedTuple):
@@ -27,17 +29,17 @@ def fit(frame, min_support, partitions):
 
 
 def warm_up(frame, _min_count):
-    sums(fit(frame, 0.15, 2).freqItemsets)
+    fit(frame, 0.15, 2).freqItemsets.write.mode("overwrite").parquet(_OUTPUT)
 
 
 @cache
 def tuned(spark, case):
-    """Tries one partition and one for each core. More only slow it, since each gets a copy of most baskets."""
+    """Mines and writes Parquet, with one partition or one for each core. More only slow it."""
     frame = case.input.read(spark)
     min_support = support(case.min_count, frame.count())
 
     def work(partitions):
-        return sums(fit(frame, min_support, partitions).freqItemsets)
+        fit(frame, min_support, partitions).freqItemsets.write.mode("overwrite").parquet(_OUTPUT)
 
     with peak_memory(spark, workers=False) as peak:  # Watching processes would take time from it.
         if case.tuned_on:
@@ -46,5 +48,9 @@ def tuned(spark, case):
         else:
             trials = {count: once(partial(work, count)) for count in {1, spark.sparkContext.defaultParallelism}}
             best = min(trials, key=lambda count: trials[count].seconds)
-            run = trials[best] if trials[best].seconds > LONG_SECONDS else timed(partial(work, best))
-    return Tuned(run, best, peak.heap_mb)
+            runs = [
+                trials[best],
+                *(once(partial(work, best)) for _ in range(2 * (trials[best].seconds < LONG_SECONDS))),
+            ]
+            run = sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
+    return Tuned(run._replace(answer=sums(spark.read.parquet(_OUTPUT))), best, peak.heap_mb)

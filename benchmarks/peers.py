@@ -2,13 +2,15 @@
 
 import multiprocessing
 import re
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 
-_PATIENCE_SECONDS = 120
+from benchmarks.measure import timed
+
+_PATIENCE_SECONDS, _ONE_RUN_SECONDS = 120, 2
 
 
 def _lists(path):
@@ -19,9 +21,7 @@ def pyfim(path, min_count):
     import fim
 
     baskets = [*_lists(path).to_pylist(), []]  # Without an empty basket, PyFIM drops items that are in all.
-    start = time.perf_counter()
-    found = fim.eclat(baskets, supp=-min_count, report="a")
-    return time.perf_counter() - start, len(found)
+    return timed(lambda: len(fim.eclat(baskets, supp=-min_count, report="a")), long_seconds=_ONE_RUN_SECONDS)
 
 
 def rusket(path, min_count, method):
@@ -32,31 +32,21 @@ def rusket(path, min_count, method):
     columns = lists.flatten().dictionary_encode().indices.to_numpy()
     matrix = csr_matrix((np.ones(len(columns), np.bool_), columns.copy(), lists.offsets.to_numpy().copy()))
     matrix.sort_indices()
-    start = time.perf_counter()
-    found = rusket.mine(matrix, min_support=(min_count - 0.5) / len(lists), method=method, use_colnames=False)
-    return time.perf_counter() - start, len(found)
+    mine = partial(rusket.mine, matrix, min_support=(min_count - 0.5) / len(lists), method=method, use_colnames=False)
+    return timed(lambda: len(mine()), long_seconds=_ONE_RUN_SECONDS)
 
 
-def kernel(path, min_count):
-    """Our kernel on one core with no Spark, from raw lists to every itemset listed."""
-    from spark_fim.encoding.vocabulary import encode_baskets
-    from spark_fim.kernels.entries import expand
-    from spark_fim.kernels.merging import merge_if_dense
-    from spark_fim.kernels.search import search
-    from spark_fim.kernels.search_state import NO_LIMIT, plain_goal
+def in_process(path, min_count):
+    from spark_fim import local
 
-    def mine(lists, count):
-        encoded = encode_baskets(lists, [])
-        frequent = encoded.vocabulary.take(np.flatnonzero(encoded.vocabulary.counts >= count)).rarest_first()
-        data = merge_if_dense(encoded.recoded(frequent.codebook), frequent.size)
-        found = search(data, plain_goal(frequent.size, count), np.arange(frequent.size))
-        return sum(itemsets.sets.rows for each in found for itemsets in expand(each.entries, 1, NO_LIMIT))
+    table = pq.read_table(path)
+    work = partial(local.mine, table, min_count=min_count)
+    work()  # Loads the machine code.
+    return timed(lambda: len(work().itemsets))
 
-    lists = _lists(path)
-    mine(lists, len(lists) // 50 if min_count < len(lists) // 50 else min_count)  # Loads the machine code.
-    start = time.perf_counter()
-    itemsets = mine(lists, min_count)
-    return time.perf_counter() - start, itemsets
+
+# Each one's fastest method. rusket's Eclat takes four times as long as its FP-growth.
+RIVALS = {"PyFIM eclat": (pyfim,), "rusket fpgrowth": (rusket, "fpgrowth")}
 
 
 def _with_memory(peer, arguments):

@@ -1,10 +1,12 @@
 """Our side of each comparison. Every function runs through to sums that show whether the answers agree."""
 
+import tempfile
+
 import spark_fim as fim
 from benchmarks import data
 
 CONFIDENCE = 0.5
-_WARM_UP_RUNS = 40
+_WARM_UP_RUNS = 30
 
 
 def sums(itemsets):
@@ -22,6 +24,11 @@ def total_size(table, column):
 def itemsets(frame, min_count=None, **options):
     with fim.mine(frame, min_count=min_count, **options) as result:
         return sums(result.itemsets)
+
+
+def saved_itemsets(frame, min_count, folder, **options):
+    with fim.mine(frame, min_count=min_count, **options) as result:
+        result.save(folder, overwrite=True)
 
 
 def rules(frame, min_count):
@@ -59,6 +66,8 @@ def warm_up(spark, *also):
         for work in (itemsets, *also):
             work(tiny, data.TINY.min_count)
         itemsets(through_jvm(tiny), data.TINY.min_count, settings=fim.Settings(small_items=1))
+        with tempfile.TemporaryDirectory() as folder:
+            saved_itemsets(tiny, data.TINY.min_count, folder)
         if run % 4 == 0:
             itemsets(tall, data.TALL.min_count)
 

@@ -63,7 +63,7 @@ def trim_and_sum(
         remaining = db.trimmed(level, least_sets).db
         return remaining, sum_arrays(remaining, record, tally, length).counts.astype(np.int64)
     remaining, tallies = db.trimmed(level, least_sets, tally)
-    return remaining, np.sum(tallies, axis=0, dtype=np.int64)
+    return remaining, sum(tallies, np.zeros(length, np.int64))
 
 
 def _send_ranges(tally: Tally, tasks: int, scan: Scan) -> Iterator[tuple[int, Array]]:

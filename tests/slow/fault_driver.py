@@ -19,7 +19,7 @@ PASSES = {
     "son": ["pack", "census", "mine chunks", "count candidates"],
     "pcy": ["pack", "hash pairs", "count pairs", "count 3-sets"],
     "toivonen": ["pack", "mine sample", "count family and border"],
-    "eclat": ["pack", "search", "rules"],
+    "eclat": ["pack", "search", "rules", "save"],
 }
 
 
@@ -40,7 +40,7 @@ def busy_python_workers(workers):
     return [fork for fork in forks if fork.status() == psutil.STATUS_RUNNING]
 
 
-def mine_with_a_kill(spark, baskets, algorithm, step, victims):
+def mine_with_a_kill(spark, baskets, algorithm, step, victims, output):
     tracker, killed, done = spark.sparkContext.statusTracker(), [], threading.Event()
 
     def strike():
@@ -59,7 +59,12 @@ def mine_with_a_kill(spark, baskets, algorithm, step, victims):
     settings = fim.Settings(small_items=1, block_items=200_000, parallelism=2)
     result = fim.mine(baskets, algorithm=algorithm, settings=settings, progress=progress, **OPTIONS)
     progress("rules")
-    found = digest(result)
+    result.rules(0.5)
+    progress("save")
+    result.save(output, overwrite=True)
+    found = digest(fim.load(spark, output))
+    assert found == digest(result), "The saved itemsets differ from the mined ones."
+    assert spark.read.parquet(f"{output}/itemsets").count() == found[0]
     done.set()
     killer.join()
     return {"algorithm": result.report.algorithm, "step": step, "killed": bool(killed), "digest": found}
@@ -74,11 +79,15 @@ def main():
     ]
     turn = 0
     for algorithm, steps in PASSES.items():
-        faults = [(step, executors) for step in steps] + [(steps[-2], busy_python_workers)]
+        faults = [(step, executors) for step in steps] + [
+            (steps[-1 if algorithm == "eclat" else -2], busy_python_workers)
+        ]
         for step, victims in faults:
             while len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) < 3:  # Two and the driver.
                 time.sleep(0.2)
-            outcome = mine_with_a_kill(spark, shuffled[turn % 2], algorithm, step, lambda v=victims: v(workers))
+            outcome = mine_with_a_kill(
+                spark, shuffled[turn % 2], algorithm, step, lambda v=victims: v(workers), f"{sys.argv[1]}-saved"
+            )
             print(json.dumps(outcome | {"victim": victims.__name__}), flush=True)
             turn += 1
 

@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 import pyspark
 from pyspark import StorageLevel
@@ -104,10 +104,10 @@ def _local_folder(spark: SparkSession, kept: _Kept) -> str | None:
 
 
 def _persisted(frame: DataFrame, kept: _Kept) -> DataFrame:
-    if rows := internals.persist_rows(frame):
-        names_files = bool(kept.frees)  # Then no row may outlive its file.
-        kept.frees.append(lambda: rows[1](names_files))
-        return rows[0]
+    if persisted := internals.persist_rows(frame):
+        rows, unpersist = persisted
+        kept.frees.append(partial(unpersist, bool(kept.frees)))  # If rows name files, none may outlive its file.
+        return rows
     # Spark drops a cache when the session writes to a folder that it reads, but does not look into subqueries.
     cached = frame.sparkSession.sql(f"SELECT kept.* FROM range(0, 1, 1, 1), LATERAL (TABLE {_pin(frame, kept)}) kept")
     try:
