@@ -1,6 +1,6 @@
 """A simulation of more cores: real tasks are timed here, and their times replayed on that many slots.
 
-It leaves out the network and a busy scheduler. Run as a module, with SLOTS and a folder, it measures one size.
+It leaves out the network and a busy scheduler. It runs in a session of its own, which logs its tasks.
 """
 
 import heapq
@@ -9,12 +9,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
+from unittest import mock
 
 import spark_fim as fim
 from benchmarks import data
 from benchmarks.measure import same, start_session
 from benchmarks.work import itemsets
+from spark_fim.runners.spark.runner import SparkRunner
 
 SLOTS, ALGORITHMS = (2, 8, 64, 512), ("auto", "son", "pcy")
 INPUT = data.Input("tall-10m", lambda spark: fim.generate(spark, 10**7).repartition(512))
@@ -23,14 +26,8 @@ _RUNS = 3
 
 def slots(spark):
     """SIMULATED: 10M tall baskets in 512 files at 0.1%, with task times replayed on more slots."""
-    path, answers = INPUT.path(spark), []
-    for count in SLOTS:
-        command = [sys.executable, "-m", "benchmarks.slots", str(count), path]
-        for line in subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines():
-            row = json.loads(line)
-            answers.append(row.pop("answer"))
-            yield row
-    same(*answers)
+    command = [sys.executable, "-m", "benchmarks.slots", INPUT.path(spark)]
+    return map(json.loads, subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines())
 
 
 def replay(tasks, start, stop, slot_count):
@@ -55,23 +52,25 @@ def logged_tasks(folder):
     return [(e["Task Info"]["Launch Time"] / 1e3, e["Task Info"]["Finish Time"] / 1e3, e["Stage ID"]) for e in events]
 
 
-def measure(slot_count, path):
+def measure(path):
     with tempfile.TemporaryDirectory() as folder:
         logging = {"enabled": "true", "dir": folder, "compress": "false"}
-        conf = {f"spark.eventLog.{name}": value for name, value in logging.items()}
-        spark = start_session("3g", conf=conf | {"spark.default.parallelism": slot_count})
+        spark = start_session("3g", conf={f"spark.eventLog.{name}": value for name, value in logging.items()})
         frame, runs = spark.read.parquet(path), {}
-        for algorithm in ("auto", *ALGORITHMS * _RUNS):
-            start = time.time()
-            answer = itemsets(frame, min_support=0.001, algorithm=algorithm)
-            runs.setdefault(algorithm, []).append((start, time.time(), answer))
+        # The sizes take turns, after two runs to warm up.
+        for algorithm, count in [("auto", 64)] * 2 + [*product(ALGORITHMS, SLOTS)] * _RUNS:
+            with mock.patch.object(SparkRunner, "slots", return_value=count):
+                start = time.time()
+                answer = itemsets(frame, min_support=0.001, algorithm=algorithm)
+            runs.setdefault((algorithm, count), []).append((start, time.time(), answer))
         spark.stop()
         tasks = logged_tasks(folder)
-    for algorithm, own in runs.items():
-        replays = [replay(tasks, start, stop, slot_count) for start, stop, _ in own[-_RUNS:]]
+    same(*(answer for own in runs.values() for _, _, answer in own))
+    for algorithm, count in product(ALGORITHMS, SLOTS):
+        replays = [replay(tasks, start, stop, count) for start, stop, _ in runs[algorithm, count][-_RUNS:]]
         medians = {name: round(sorted(each[name] for each in replays)[_RUNS // 2], 2) for name in replays[0]}
-        print(json.dumps({"case": algorithm, "slots": slot_count, **medians, "answer": own[0][2]}))
+        print(json.dumps({"case": algorithm, "slots": count, **medians}))
 
 
 if __name__ == "__main__":
-    measure(int(sys.argv[1]), sys.argv[2])
+    measure(sys.argv[1])

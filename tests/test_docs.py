@@ -4,6 +4,7 @@ import doctest
 import re
 import shlex
 import shutil
+import subprocess
 
 import pytest
 
@@ -12,6 +13,9 @@ from spark_fim.cli import main
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASE = "ad876be"
+_TOPICS = "algorithms command-line contributing migrating mining reading rules saved-format"
+RELEASED_PAGES = ["README.md", *(f"docs/{topic}.md" for topic in _TOPICS.split())]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -20,10 +24,24 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
     "page", [page for page in PAGES if re.search("```python|^spark-fim", page.read_text(), re.M)], ids=lambda p: p.name
 )
 def test_examples_run(spark, page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
+    run_examples(spark, page.read_text(), tmp_path, monkeypatch)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", RELEASED_PAGES)
+def test_the_released_examples_still_run(spark, page, tmp_path, monkeypatch):
+    shown = subprocess.run(["git", "show", f"{RELEASE}:{page}"], cwd=ROOT, capture_output=True, text=True)
+    if shown.returncode:
+        pytest.skip("needs the project's history")
+    run_examples(spark, shown.stdout, tmp_path, monkeypatch)
+
+
+def run_examples(spark, page, folder, monkeypatch):
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    monkeypatch.chdir(folder)
     scope = {"spark": spark}
-    for language, text in BLOCK.findall(page.read_text()):
+    assert BLOCK.search(page)
+    for language, text in BLOCK.findall(page):
         if language == "python":
             exec(text, scope)
         for line in text.replace("\\\n", " ").splitlines():

@@ -6,6 +6,7 @@ import math
 import pytest
 
 import spark_fim
+from spark_fim import local
 from spark_fim.algorithms.toivonen import lowered_threshold
 from spark_fim.engine import counting
 from spark_fim.kernels.trie import single_items
@@ -133,6 +134,14 @@ def test_a_trimmed_database_can_be_sampled_segmented_and_conditioned(fim):
     assert [seen[at].baskets for at in range(5)] == [80, 40, 40, 20, 20]
     assert (seen[1].counts + seen[2].counts).tolist() == seen[0].counts.tolist() == [20, 60, 80, 80]
     assert seen[4].counts.tolist() == [0, 0, 20, 20]
+
+
+def test_a_dense_search_takes_as_many_tasks_as_its_size_is_worth():
+    for items, are_enough in ((12, lambda tasks: tasks == 8), (25, lambda tasks: tasks > 64)):
+        baskets = [[item for item in range(items) if item != row] for row in range(items)]
+        result = local.mine(baskets, min_count=2, settings=spark_fim.Settings(parallelism=512))
+        assert result.report.itemsets == 2**items - items - 2
+        assert are_enough(len(result.contents.family.itemsets.then(lambda _: [1]).collect()))
 
 
 def test_son_says_why_it_leaves_cores_idle(fim, table):

@@ -17,7 +17,7 @@ from pyspark.sql.types import StructType
 from spark_fim.encoding.batches import select
 from spark_fim.errors import FimError
 from spark_fim.runners import parquet
-from spark_fim.runners.filesystem import ArrowFileSystem, is_local, local_path
+from spark_fim.runners.filesystem import ArrowFileSystem
 from spark_fim.runners.parquet import DataFile
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.spark import cluster, internals
@@ -42,13 +42,9 @@ def of_scan(runner: Runner, chosen: DataFrame, schema: pa.Schema) -> Batches | N
     if scan is None or not _LISTING_OPTIONS.issuperset(scan.options) or len({*scan.columns}) < len(schema):
         return None
     stored = pa.schema([field.with_name(name) for field, name in zip(schema, scan.columns, strict=True)])
-    files = [DataFile(_as_ours(uri), size, constants) for uri, size, constants in scan.files]
+    files = [DataFile(*file) for file in scan.files]
     batches = _if_plain(runner, chosen.sparkSession, files, stored)
     return batches and batches.map(select, list(range(len(schema))), schema.names)
-
-
-def _as_ours(uri: str) -> str:
-    return f"file:{local_path(unquote(uri))}" if is_local(uri) else unquote(uri)
 
 
 def of_files(table: Table, files: Sequence[DataFile]) -> Table:

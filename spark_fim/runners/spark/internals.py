@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import socket
 import traceback
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
+_FILE_STATUS = re.compile(r"\{path=(.*?); isDirectory=false; length=(\d+);")
 # For a partition column of another type, the look-up fails and the JVM reads.
 _GETTERS = {"string": "getString", "integer": "getInt", "long": "getLong", "date": "getInt", "boolean": "getBoolean"}
 
@@ -75,7 +77,7 @@ def files_behind(frame: DataFrame) -> list[str]:
 
 class ParquetScan(NamedTuple):
     columns: list[str]  # The stored or partition column behind each of the frame's.
-    files: list[tuple[str, int, dict[str, Any]]]  # Each URI and size, with its partition values.
+    files: list[tuple[str, int, dict[str, Any]]]  # Each path and size, with its partition values.
     options: set[str]
 
 
@@ -101,8 +103,11 @@ def parquet_scan(frame: DataFrame) -> ParquetScan | None:
     for folder in _each(relation.location().listFiles(plan.partitionFilters(), plan.dataFilters())):
         row = folder.values()
         values = {name: None if row.isNullAt(at) else getattr(row, get)(at) for name, (at, get) in keys.items()}
-        statuses = (each.fileStatus() for each in _each(folder.files()))
-        files += [(each.getPath().toUri().toString(), each.getLen(), values) for each in statuses]
+        # One call for a folder, where asking each file for its path and size would take five.
+        listed = _FILE_STATUS.findall((statuses := folder.files()).mkString("\n"))
+        if len(listed) != statuses.size():
+            return None
+        files += [(path, int(size), values) for path, size in listed]
     return ParquetScan(names, files, set(relation.options().keys().mkString("\n").lower().split()))
 
 
