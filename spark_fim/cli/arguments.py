@@ -63,7 +63,7 @@ def _read_job_file(parser: Parser, path: str) -> dict[str, Any]:
         settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the job file {path}: {error}") from None
-    flags = {name: flag for name, flag in parser.flags.items() if name != "config"}
+    flags = {name: flag for name, flag in parser.flags.items() if name != "config" and not name.startswith("no_")}
     words, operands = [], {}
     for key, value in settings.items():
         name = key.lower().replace("-", "_")
@@ -72,6 +72,10 @@ def _read_job_file(parser: Parser, path: str) -> dict[str, Any]:
             hint = f"Did you mean {close[0]}?" if close else f"Keys are the flags of {parser.prog}, at the top level."
             raise InputError(f"{path} has an unknown key, {key!r}. {hint}")
         values = _spark_settings(value) if name == "conf" and isinstance(value, dict) else value
+        if name == "bins" and isinstance(value, dict):
+            values = [f"{column}={_bins_word(own)}" for column, own in value.items()]
+        if value == [] and f"no_{name}" in parser.flags:
+            words.append(_switch(str(flag.word), False))
         if isinstance(values, dict) or (isinstance(values, list) and not flag.repeats):
             raise InputError(f"In {path}, {key} takes a single value.")
         if flag.is_switch != isinstance(value, bool):
@@ -86,6 +90,10 @@ def _read_job_file(parser: Parser, path: str) -> dict[str, Any]:
         return vars(parser.parse_args(words)) | operands
     except InputError as error:
         raise InputError(f"In {path}, {error}") from None
+
+
+def _bins_word(bins: Any) -> str:
+    return "".join(f"{edge}," for edge in bins) if isinstance(bins, list) else str(bins)
 
 
 def _spark_settings(table: dict[str, Any], prefix: str = "") -> list[str]:

@@ -56,5 +56,5 @@ def on_an_engine(
 def _suits(local: ThreadRunner, inputs: Sequence[str], paths: Sequence[str]) -> bool:
     if not all(map(is_local, paths)):
         return False
-    sizes = (files.size() for path in inputs if (files := local.open_files(path)))
+    sizes = (files.size() or 0 for path in inputs if (files := local.open_files(path)))
     return sum(sizes) * _BUDGET_PER_INPUT_BYTE <= local.budget

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from spark_fim.algorithms.query import KINDS
-from spark_fim.cli.parser import SWITCH, Parser, add_fields, count, count_or_any, share
+from spark_fim.cli.parser import SWITCH, Parser, add_fields, bins, count, count_or_any, share
 from spark_fim.io.export import FORMATS
 from spark_fim.io.options import LAYOUTS
 from spark_fim.settings import Settings
@@ -13,14 +13,25 @@ from spark_fim.settings import Settings
 
 def add_reading(parser: Parser) -> None:
     add = parser.group("reading")
-    add("--layout", "one basket a row, one item a row, or a one-hot table", choices=LAYOUTS, type=str.lower)
+    add("--layout", "a basket or an item a row, one-hot, or column=value items", choices=LAYOUTS, type=str.lower)
     add("--basket-col", "the basket's key column, by name or position; repeat for several", "COLUMN", action="append")
+    add("--no-basket-col", "no column is a key", action="store_true")
     add("--item-col", "the item column, for one item a row", "COLUMN")
     add("--items-col", "the column that holds whole baskets", "COLUMN")
-    add("--item-sep", "what separates the items, if --items-col is text", "TEXT")
+    add("--item-sep", "what separates the items within a cell", "TEXT")
+    add(
+        "--bins", "equal-count bins as spend=4, or edges as spend=10,50; repeat", "COLUMN=N", type=bins, action="append"
+    )
+    add("--quantities", "every column of numbers in a one-hot table is an item", action=SWITCH)
+    add("--missing", "a cell that means no value, such as NA; repeat", "TEXT", action="append")
+    add("--no-missing", "only blank cells mean no value", action="store_true")
+    add("--span-folders", "a basket's rows may lie in several key=value folders", action=SWITCH)
     add("--label-col", "show each item by its commonest name in this column", "COLUMN")
     add("--sep", "the separator: a character, or comma, semicolon, tab, bar or space", "SEP")
     add("--header", "whether the text starts with a header", action=SWITCH)
+    add("--skip-rows", "lines to skip at the top of each file, not counting blank ones", "N", type=count)
+    add("--units-row", "whether the row under the header gives units", action=SWITCH)
+    add("--sheet", "a workbook's sheet, by name or position", "SHEET")
     add("--encoding", "of text files (default: utf-8)", "NAME")
     add("--where", "keep only rows that meet this Spark SQL condition", "SQL")
 

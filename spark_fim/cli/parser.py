@@ -56,6 +56,14 @@ def count(text: str) -> int:
     return int(float(plain)) if re.fullmatch(r"\d+e\d{1,2}", plain) else int(plain)
 
 
+def bins(text: str) -> tuple[str, int | list[float]]:
+    """`spend=4` is a number of bins. Edges have a comma, even if there is only one: `spend=10,`."""
+    column, _, value = text.rpartition("=")
+    if not column:
+        raise ValueError(text)
+    return column, [float(edge) for edge in value.split(",") if edge.strip()] if "," in value else int(value)
+
+
 def count_or_any(text: str) -> int | None:
     return None if text.lower() in ("any", "none", "all") else count(text)
 

@@ -13,6 +13,12 @@ from spark_fim.encoding.batches import join_batches
 from spark_fim.encoding.types import portable
 from spark_fim.errors import InputError
 
+_INDEX = b"pandas index"
+
+
+def is_index(field: pa.Field) -> bool:
+    return _INDEX in (field.metadata or {})
+
 
 def to_arrow(data: Any) -> tuple[pa.Table, pa.Schema]:
     """The table as it is, with no copy where that can be, and the schema to cast it to."""
@@ -21,7 +27,11 @@ def to_arrow(data: Any) -> tuple[pa.Table, pa.Schema]:
     except (pa.ArrowException, OverflowError) as error:
         raise InputError(f"The values of a column must share one type. Make them all strings. ({error})") from None
     nearest = cache(portable)  # A one-hot table has thousands of columns of one type.
-    return table, pa.schema([(field.name, nearest(field.type)) for field in table.schema])
+    return table, pa.schema([_retyped(field, nearest(field.type)) for field in table.schema])
+
+
+def _retyped(field: pa.Field, data_type: pa.DataType) -> pa.Field:
+    return pa.field(field.name, data_type, metadata={_INDEX: b""} if is_index(field) else None)
 
 
 def _as_table(data: Any) -> pa.Table:
@@ -43,10 +53,17 @@ def _as_table(data: Any) -> pa.Table:
 
 def _from_pandas(frame: Any) -> pa.Table:
     """Column by column, since pandas' own export refuses sparse columns and repeated names."""
-    frame = frame.reset_index() if any(frame.index.names) else frame
+    own = frame.shape[1]
+    if any(frame.index.names):  # `set_index(drop=False)` leaves the same column on both sides.
+        frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns), allow_duplicates=True)
     columns = [column.array for _, column in frame.items()]
     columns = [column.to_dense() if hasattr(column, "to_dense") else column for column in columns]
-    return pa.table([pa.array(column, from_pandas=True) for column in columns], [str(name) for name in frame.columns])
+    arrays = [pa.array(column, from_pandas=True) for column in columns]
+    fields = [
+        pa.field(str(name), array.type, metadata={_INDEX: b""} if at < len(arrays) - own else None)
+        for at, (name, array) in enumerate(zip(frame.columns, arrays, strict=True))
+    ]
+    return pa.table(arrays, schema=pa.schema(fields))
 
 
 def _from_baskets(baskets: list[Any]) -> pa.Table:

@@ -1,4 +1,4 @@
-"""Text with one basket a line: FIMI, SPMF, and ragged or padded CSV."""
+"""Text with one basket a line and no keys: FIMI, SPMF, and ragged or padded CSV."""
 
 from __future__ import annotations
 
@@ -7,67 +7,65 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_fim.encoding.batches import with_values
 from spark_fim.errors import InputError
-from spark_fim.io.cells import Rows, holds, skip_top, split_cells, strip, without_blanks
+from spark_fim.io.cells import Rows, split_cells, split_items, strip, without_blanks
+from spark_fim.io.delimited import Delimited, folder_cells
 from spark_fim.io.lines import Lines, TextFiles
-from spark_fim.io.options import ReadOptions, option
-from spark_fim.io.sniffing.layout import check_rows_are_baskets
-from spark_fim.io.sniffing.rows import split_rows
-from spark_fim.io.sniffing.separator import excel_hint
-from spark_fim.io.sniffing.titles import rows_above_baskets
+from spark_fim.io.listing import folder_columns
+from spark_fim.io.options import ReadOptions
+from spark_fim.runners.protocol import Cut
 from spark_fim.runners.table import Table
 
-BASKETS = pa.schema([("items", pa.list_(pa.string()))])
+ITEMS = pa.field("items", pa.list_(pa.string()))
 
 
-def read_spmf(files: TextFiles) -> Table:
-    names: dict[str, str] = {}
-    for line in files.matching("@ITEM="):
+def _schema(folders: list[str]) -> pa.Schema:
+    return pa.schema([*((name, pa.string()) for name in folders), ITEMS])
+
+
+def read_basket_lines(source: Delimited, skipped: int, options: ReadOptions) -> Table:
+    # Item names all but never hold line breaks, so a file that starts with no quotes is not scanned for them.
+    has_quotes = any('"' in line for line in source.text.head)
+    rows = source.stream(quoted=has_quotes, marks_starts=skipped > 0, checks_spaces=options.sep is None)
+    trim = source.sep != " " or has_quotes or source.dialect.varies or options.item_sep is not None
+    return source.text.table(rows.then(_as_baskets, source.folders, skipped, trim, options), _schema(source.folders))
+
+
+def _as_baskets(
+    folders: list[str], skipped: int, trim: bool, options: ReadOptions, stream: Iterator[Rows]
+) -> Iterator[pa.RecordBatch]:
+    for rows in stream:
+        rows = rows._replace(cells=rows.cells[skipped * rows.starts_file :])
+        if len(rows.cells):
+            cells = split_items(rows.cells, options.item_sep) if options.item_sep else rows.cells
+            columns = [*folder_cells(folders, rows), without_blanks(cells, options.missing, trim=trim)]
+            yield pa.RecordBatch.from_arrays(columns, [*folders, "items"])
+
+
+def read_spmf(text: TextFiles, options: ReadOptions) -> Table:
+    folders, names = folder_columns(text.files), {}  # type: ignore[var-annotated]
+    lines = text.lines(Cut(names_files=bool(folders)))
+    for line in lines.then(_item_lines).collect():
         code, _, name = map(strip, line.removeprefix("@ITEM=").partition("="))
         if names.setdefault(code, name) != name:
             raise InputError(f"Item {code} has two @ITEM names, {names[code]!r} and {name!r}. Keep one.")
-    baskets = files.lines().then(_without_comments).then(split_cells, " ").then(_as_baskets, False)
+    baskets = lines.map(_without_comments).then(split_cells, " ").then(_as_baskets, folders, 0, False, options)
     codes, texts = (pa.array(list(column), pa.string()) for column in (names, names.values()))
-    return files.table(baskets.then(_rename, codes, texts), BASKETS)
+    return text.table(baskets.map(_renamed, codes, texts), _schema(folders))
 
 
-def _without_comments(stream: Iterator[Lines]) -> Iterator[Lines]:
-    for text, starts_file in stream:
-        yield Lines(text.filter(pc.invert(pc.match_substring_regex(text, "^[#%@]"))), starts_file)
-
-
-def _rename(codes: pa.Array, names: pa.Array, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for (lists,) in (batch.columns for batch in batches):
-        named = pc.coalesce(names.take(pc.index_in(lists.values, value_set=codes)), lists.values)
-        yield pa.RecordBatch.from_arrays([pa.ListArray.from_arrays(lists.offsets, named)], ["items"])
-
-
-def read_basket_lines(files: TextFiles, sep: str, options: ReadOptions) -> Table:
-    heads = [split_rows(head[1:] if excel_hint(head) else head, sep) for head in files.heads]
-    has_hint = excel_hint(files.heads[0]) is not None
-    if options.layout is None and sep != " ":
-        check_rows_are_baskets([*heads[0], *(row for head in heads[1:] for row in head[1:])])
-    skipped = rows_above_baskets(heads[0], options) + has_hint
-    # Item names all but never hold line breaks, so a file that starts with no quotes is not scanned for them.
-    has_quotes = any('"' in line for line in files.heads[0])
-    lines = files.lines(quoted=has_quotes, mark_files=skipped > 0)
-    if options.sep is None and sep == " ":
-        lines = lines.then(_check_undelimited, skipped > 0)
-    rows = lines.then(split_cells, sep).then(skip_top, skipped, False)
-    return files.table(rows.then(_as_baskets, sep != " "), BASKETS)
-
-
-def _check_undelimited(has_title: bool, stream: Iterator[Lines]) -> Iterator[Lines]:
-    """Only the first lines were seen when spaces were taken for the separator."""
+def _item_lines(stream: Iterator[Lines]) -> Iterator[str]:
     for lines in stream:
-        if holds(lines.text[10 * (has_title and lines.starts_file) :], ",;|"):
-            raise InputError(
-                f"The text begins space-separated, but later has commas, semicolons or bars. Give {option('sep')}."
-            )
-        yield lines
+        yield from lines.text.filter(pc.starts_with(lines.text, "@ITEM=")).to_pylist()
 
 
-def _as_baskets(trim: bool, stream: Iterator[Rows]) -> Iterator[pa.RecordBatch]:
-    for cells, _ in stream:
-        if len(cells):
-            yield pa.RecordBatch.from_arrays([without_blanks(cells, trim=trim)], ["items"])
+def _without_comments(lines: Lines) -> Lines:
+    return lines._replace(text=lines.text.filter(pc.invert(pc.match_substring_regex(lines.text, "^[#%@]"))))
+
+
+def _renamed(codes: pa.Array, names: pa.Array, batch: pa.RecordBatch) -> pa.RecordBatch:
+    *folders, lists = batch.columns
+    items = lists.flatten()
+    named = with_values(lists, pc.coalesce(names.take(pc.index_in(items, value_set=codes)), items))
+    return pa.RecordBatch.from_arrays([*folders, named], batch.schema.names)

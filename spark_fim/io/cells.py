@@ -1,19 +1,21 @@
-"""Lines to cells. Arrow splits lines that have no quotes, and the csv module those that have."""
+"""Lines to cells. Arrow splits them, but for quoted rows of several widths or lines, which need the csv module."""
 
 from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from spark_fim.encoding.batches import list_array, list_lengths
 from spark_fim.errors import InputError
 from spark_fim.io.lines import Lines
+from spark_fim.io.values import without
 from spark_fim.kernels.sets import offsets_of
 
 _END = "end"  # A last line that shows whether the one before it ended inside quotes.
@@ -24,6 +26,7 @@ _MAX_LINES_IN_A_CELL = 1000
 class Rows(NamedTuple):
     cells: pa.Array  # list<string>, not yet trimmed. No row is blank.
     starts_file: bool
+    file: str
 
 
 def holds(text: pa.Array, characters: str) -> bool:
@@ -40,12 +43,12 @@ def trimmed(cells: pa.Array) -> pa.Array:
     return pc.if_else(is_empty, None, cells) if pc.any(is_empty).as_py() else cells
 
 
-def without_blanks(lists: pa.Array, *, trim: bool = True) -> pa.Array:
-    """Lists of trimmed cells, with the empty ones gone."""
+def without_blanks(lists: pa.Array, missing: Sequence[str] | None = None, *, trim: bool = True) -> pa.Array:
+    """Lists of trimmed cells, with the empty and the missing ones gone."""
     values = lists.flatten()
-    if not trim and pc.min(pc.binary_length(values)).as_py():
+    if not trim and not missing and pc.min(pc.binary_length(values)).as_py():
         return lists
-    values = trimmed(values)
+    values = without(trimmed(values), missing)
     offsets = offsets_of(list_lengths(lists))
     if values.null_count:
         offsets, values = offsets_of(np.asarray(values.is_valid()))[offsets], values.drop_null()
@@ -60,7 +63,9 @@ def parse(lines: list[str], sep: str) -> tuple[list[list[str]], list[str]]:
     """The records, and the last lines if they end inside quotes."""
     if sep == " ":
         lines = [line.replace("\t", " ") for line in lines]
-    reader = csv.reader((line + "\n" for line in [*lines, _END]), delimiter=sep, skipinitialspace=True)
+    # Python 3.10's reader refuses NUL.
+    ended = (line.replace("\0", "\ufffd") + "\n" for line in [*lines, _END])
+    reader = csv.reader(ended, delimiter=sep, skipinitialspace=True)
     records, done = [], 0
     try:
         for record in reader:
@@ -86,29 +91,53 @@ def _unclosed(line: str) -> InputError:
     return InputError(f"A quote opens and is not properly closed in the line {line[:80]!r}. Close it, or double it.")
 
 
+def _of_one_width(text: pa.Array, sep: str) -> pa.Array | None:
+    """None unless every line is one well-formed record, and all are as wide."""
+    cell = rf'("([^"]|"")*"|[^"\x{ord(sep):02x}]*)'
+    if sep == " " or not sep.isascii():
+        return None
+    if not pc.all(pc.match_substring_regex(text, rf"^{cell}(\x{ord(sep):02x}{cell})*$")).as_py():
+        return None
+    names = [str(at) for at in range(len(parse([text[0].as_py()], sep)[0][0]))]
+    try:
+        columns = pyarrow.csv.read_csv(
+            pc.binary_join(list_array(np.array([0, len(text)]), text), "\n")[0].as_buffer(),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 30),
+            pyarrow.csv.ParseOptions(delimiter=sep),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    by_row = np.arange(len(names) * len(text)).reshape(len(names), -1).T.ravel()
+    values = pa.concat_arrays([chunk for column in columns for chunk in column.chunks]).take(by_row)
+    return list_array(np.arange(len(text) + 1) * len(names), values)
+
+
 def split_cells(sep: str, stream: Iterable[Lines]) -> Iterator[Rows]:
     pending: list[str] = []
-    for text, starts_file in stream:
+    for text, starts_file, file in stream:
         if pending and (starts_file or len(pending) > _MAX_LINES_IN_A_CELL):
             break
-        if pending or holds(text, '"'):
+        is_quoted = holds(text, '"')
+        kept = pc.utf8_trim(text, _PADDING + sep + '"' * is_quoted)
+        is_filled = pc.greater(pc.binary_length(kept), 0)
+        if not pending and not is_quoted:
+            split = pc.ascii_split_whitespace(kept) if sep == " " else pc.split_pattern(text, sep)
+            cells = split if pc.all(is_filled).as_py() else split.filter(is_filled)
+        elif pending or not pc.all(is_filled).as_py() or (cells := _of_one_width(text, sep)) is None:
             records, pending = parse(pending + text.to_pylist(), sep)
             cells = pa.array([record for record in records if any(map(strip, record))], pa.list_(pa.string()))
-        else:
-            kept = pc.utf8_trim(text, _PADDING + sep)
-            is_filled = pc.greater(pc.binary_length(kept), 0)
-            if sep == " ":
-                cells = pc.ascii_split_whitespace(kept.filter(is_filled))
-            else:
-                cells = pc.split_pattern(text.filter(is_filled), sep)
-        yield Rows(cells, starts_file)
+        yield Rows(cells, starts_file, file)
     if pending:
         raise _unclosed(pending[0])
 
 
-def skip_top(count: int, titles_only: bool, stream: Iterable[Rows]) -> Iterator[Rows]:
-    """Drop each file's first rows. With `titles_only`, stop at one of several cells: this file has a shorter title."""
-    for cells, starts_file in stream:
-        top = cells[: count * starts_file].to_pylist()
-        is_data = (titles_only and sum(map(bool, map(strip, row))) > 1 for row in top)
-        yield Rows(cells[next((at for at, flag in enumerate(is_data) if flag), len(top)) :], starts_file)
+def cells_at(rows: pa.Array, at: int) -> pa.Array:
+    offsets = np.asarray(rows.offsets)
+    return trimmed(rows.values.take(pa.array(offsets[:-1] + at, mask=np.diff(offsets) <= at)))
+
+
+def split_items(lists: pa.Array, sep: str) -> pa.Array:
+    """Each cell split further."""
+    parts = pc.split_pattern(lists.flatten(), sep)
+    return list_array(offsets_of(list_lengths(parts))[offsets_of(list_lengths(lists))], parts.flatten())

@@ -7,60 +7,69 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_fim.errors import InputError
 from spark_fim.io.options import option
-from spark_fim.runners.protocol import FileSet, RawLines
+from spark_fim.runners.protocol import Cut, FileSet, RawLines
 from spark_fim.runners.stream import Stream
 from spark_fim.runners.table import Table
 
-_HEAD_LINES = 1000
+HEAD_LINES = 1000
+_HEAD_CHARACTERS = 1 << 20
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 class Lines(NamedTuple):
     text: pa.Array
     starts_file: bool
+    file: str
 
 
 @dataclass(frozen=True)
 class TextFiles:
     files: FileSet
-    encoding: str
+    encoding: str = "utf-8"
 
     @property
-    def path(self) -> str:
-        return self.files.path
-
-    @property
-    def _splits_on_bytes(self) -> bool:
+    def _by_line(self) -> bool:
         """False for UTF-16 and UTF-32, where a byte 10 need not be a line end."""
         return "a\n".encode(self.encoding) == b"a\n"
 
     @cached_property
-    def raw_heads(self) -> list[bytes]:
-        return self.files.first_lines(_HEAD_LINES, whole_files=not self._splits_on_bytes) or [b""]
+    def raw_heads(self) -> dict[str, bytes]:
+        return self.files.first_lines(HEAD_LINES, by_line=self._by_line) or {"": b""}
 
     @cached_property
-    def heads(self) -> list[list[str]]:
+    def heads(self) -> dict[str, list[str]]:
         """The first lines of the first files."""
-        return [_decode(head, self.encoding, final=False)[:_HEAD_LINES] for head in self.raw_heads]
+        return {name: _first(_decode(head, self.encoding, final=False)) for name, head in self.raw_heads.items()}
 
-    def matching(self, prefix: str) -> list[str]:
-        """Every line with this prefix, on the driver."""
-        return self.lines().then(_starting_with, prefix).collect()
+    @property
+    def head(self) -> list[str]:
+        """The one that shows most."""
+        return max(self.heads.values(), key=len)
 
-    def lines(self, *, quoted: bool = False, mark_files: bool = False) -> Stream[Lines]:
-        """With `quoted`, a line break inside quotes never falls between two tasks."""
-        raw = self.files.lines(whole_files=not self._splits_on_bytes, quoted=quoted, mark_files=mark_files)
-        return raw.map(_as_lines, self.encoding, self._splits_on_bytes)
+    def lines(self, cut: Cut) -> Stream[Lines]:
+        return self.files.lines(cut._replace(by_line=self._by_line)).then(_as_lines, self.encoding, self._by_line)
 
     def table(self, batches: Stream[pa.RecordBatch], schema: pa.Schema) -> Table:
-        return Table.of_stream(batches, schema, size=self.files.size, inputs=lambda: self.files.names, may_refuse=True)
+        files = self.files
+        return Table.of_stream(batches, schema, size=files.size, inputs=lambda: list(files.sizes), may_refuse=True)
+
+
+def _first(lines: list[str]) -> list[str]:
+    """So many lines as sniffing needs. If there are more, they do not end inside quotes."""
+    sizes = accumulate(map(len, lines[:HEAD_LINES]))
+    head = lines[: max(sum(size <= _HEAD_CHARACTERS for size in sizes), 20)]
+    if len(head) == len(lines) and len(head) < HEAD_LINES and sum(map(len, head)) < _HEAD_CHARACTERS // 2:
+        return head
+    quotes = accumulate(line.count('"') for line in head)
+    closed = max((at + 1 for at, total in enumerate(quotes) if total % 2 == 0), default=0)
+    return head[:closed] if closed > len(head) // 2 else head
 
 
 def _decode(data: bytes, encoding: str, *, final: bool = True) -> list[str]:
@@ -85,10 +94,6 @@ def _to_strings(raw: pa.Array, encoding: str, are_lines: bool) -> pa.Array:
     return pa.array([line for data in files for line in _decode(data, encoding)], pa.string())
 
 
-def _as_lines(encoding: str, are_lines: bool, raw: RawLines) -> Lines:
-    return Lines(_to_strings(raw.data, encoding, are_lines), raw.starts_file)
-
-
-def _starting_with(prefix: str, stream: Iterator[Lines]) -> Iterator[str]:
-    for lines in stream:
-        yield from lines.text.filter(pc.starts_with(lines.text, prefix)).to_pylist()
+def _as_lines(encoding: str, are_lines: bool, stream: Iterator[RawLines]) -> Iterator[Lines]:
+    for data, starts_file, file in stream:
+        yield Lines(_to_strings(data, encoding, are_lines), starts_file, file)

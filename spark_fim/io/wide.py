@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,41 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fim.encoding.batches import cast, list_array
+from spark_fim.encoding.columns import check_plain
 from spark_fim.encoding.keys import decoded
 from spark_fim.errors import InputError
 from spark_fim.io.options import option
+from spark_fim.io.values import amount, as_text, each_distinct, is_blank, without
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
 from spark_fim.runners.table import Table
-
-_TRUE = frozenset({"true", "t", "yes", "y", "x"})
-_FALSE = frozenset({"false", "f", "no", "n", "", "nan"})
-_SAMPLED_ROWS = 100
-_INDEX_NAME = re.compile(r"_c0|unnamed: ?0|__index_level_0__|index|tid|(.*[ _.-])?id", re.IGNORECASE)
-
-
-def _flag(value: Any) -> bool | None:
-    text = "" if value is None else str(value).strip().casefold()
-    if text in _TRUE or text in _FALSE:
-        return text in _TRUE
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        return None
-    return number == 1 if number in (0, 1) else None
-
-
-def is_index(name: str, sample: Sequence[Any]) -> bool:
-    """Whether the first column of a one-hot table labels its rows."""
-    has_labels = any(_flag(value) is None for value in sample) and len(set(sample)) == len(sample)
-    return bool(_INDEX_NAME.fullmatch(name)) or has_labels
-
-
-def possible_labels(table: Table, column: str) -> list[Any]:
-    """The column's first values, for `is_index`."""
-    if pa.types.is_boolean(table.schema.field(column).type):
-        return []
-    return table.select([column]).head(_SAMPLED_ROWS).column(0).to_pylist()
 
 
 def _split_columns(table: Table, key_cols: Sequence[str]) -> tuple[list[int], list[int]]:
@@ -54,50 +26,93 @@ def _split_columns(table: Table, key_cols: Sequence[str]) -> tuple[list[int], li
     return [names.index(name) for name in key_cols], [at for at, name in enumerate(names) if name not in key_cols]
 
 
+def _schema(table: Table, keys: list[int], item_type: pa.DataType) -> pa.Schema:
+    return pa.schema([*(table.schema[at] for at in keys), ("items", pa.list_(item_type))])
+
+
 def from_onehot(table: Table, key_cols: Sequence[str]) -> Table:
     (keys, flags), columns = _split_columns(table, key_cols), table.columns
-    if not flags:
-        raise InputError(f"The one-hot table has no item columns, only {', '.join(columns)}. Check {option('sep')}.")
-    schema = pa.schema([*(table.schema[at] for at in keys), ("items", pa.list_(pa.string()))])
-    return table.map(schema, _flags_to_items, keys, flags, [columns[at].strip() for at in flags], may_refuse=True)
+    names = [columns[at].strip() for at in flags]
+    return table.map(_schema(table, keys, pa.string()), _flags_to_items, keys, flags, names, may_refuse=True)
 
 
-def _is_set(column: pa.Array, name: str) -> Array:
-    if pa.types.is_boolean(column.type):
-        return np.asarray(column.fill_null(False) if column.null_count else column)
-    encoded = pc.dictionary_encode(decoded(column), null_encoding="encode")
-    meanings = [_flag(value) for value in encoded.dictionary.to_pylist()]
-    if None in meanings:
-        raise InputError(
-            f"Column {name!r} holds {encoded.dictionary[meanings.index(None)].as_py()!r}, but a one-hot table has "
-            f"only 0/1, true/false or yes/no. If the column is a key, name it with {option('basket_col')}."
-        )
-    return np.array(meanings, np.bool_)[encoded.indices.to_numpy()]
+def are_set(cells: pa.Array) -> pa.Array:
+    """Whether each is above 0, and null where it is no flag or number."""
+    if pa.types.is_boolean(cells.type):
+        return cells.fill_null(False)
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        return pc.greater(cells, 0).fill_null(False)
+    return each_distinct(cells, _is_set, pa.bool_())
+
+
+def _is_set(cell: Any) -> bool | None:
+    return None if (quantity := amount(cell)) is None else quantity > 0
+
+
+def no_flag(name: str, cell: Any) -> InputError:
+    return InputError(
+        f"Column {name!r} holds {cell!r}, but a one-hot table has only quantities, true/false or yes/no. If the "
+        f"column is a key, name it with {option('basket_col')}."
+    )
+
+
+def _rows_with(cells: pa.Array, name: str) -> Array:
+    if (flags := are_set(cells)).null_count:
+        raise no_flag(name, cells.filter(flags.is_null())[0].as_py())
+    return np.flatnonzero(flags)
+
+
+def lists_of_names(rows: Sequence[Array], names: Sequence[str], length: int) -> pa.Array:
+    """From the rows that hold each item."""
+    row_of, item_of = np.concatenate(rows), np.repeat(np.arange(len(names)), [len(own) for own in rows])
+    items = pa.array(names, pa.string()).take(item_of[np.argsort(row_of, kind="stable")])
+    return list_array(offsets_of(np.bincount(row_of, minlength=length)), items)
 
 
 def _flags_to_items(keys: list[int], flags: list[int], names: list[str], batch: pa.RecordBatch) -> list[pa.Array]:
     columns = batch.columns
-    rows = [np.flatnonzero(_is_set(columns[at], name)) for at, name in zip(flags, names, strict=True)]
-    row_of, item_of = np.concatenate(rows), np.repeat(np.arange(len(flags)), [len(own) for own in rows])
-    offsets, items = (
-        offsets_of(np.bincount(row_of, minlength=batch.num_rows)),
-        item_of[np.argsort(row_of, kind="stable")],
-    )
-    return [*(columns[at] for at in keys), list_array(offsets, pa.array(names).take(items))]
+    rows = [_rows_with(columns[at], name) for at, name in zip(flags, names, strict=True)]
+    return [*(columns[at] for at in keys), lists_of_names(rows, names, batch.num_rows)]
 
 
-def from_cells(table: Table, key_cols: Sequence[str]) -> Table:
+def from_cells(table: Table, key_cols: Sequence[str], head: pa.Table, missing: Sequence[str] | None) -> Table:
     """Every column but the keys holds an item or nothing."""
     keys, cells = _split_columns(table, key_cols)
-    types = {table.schema[at].type for at in cells}
-    item = pa.field("item", types.pop() if len(types) == 1 else pa.string())
-    schema = pa.schema([*(table.schema[at] for at in keys), ("items", pa.list_(item))])
-    return table.map(schema, _cells_to_items, keys, cells, item)
+    for at in cells:
+        check_plain(table.schema[at])
+    types = {_item_type(head.column(at)) for at in cells}
+    if len(types) > 1 and all(map(pa.types.is_integer, types)):
+        types = {pa.int64()}
+    item = pa.field("items", types.pop() if len(types) == 1 and not missing else pa.string())
+    may_refuse = any(table.schema[at].type != item.type for at in cells)
+    return table.map(
+        _schema(table, keys, item.type), _cells_to_items, keys, cells, item, missing, may_refuse=may_refuse
+    )
 
 
-def _cells_to_items(keys: list[int], cells: list[int], item: pa.Field, batch: pa.RecordBatch) -> list[pa.Array]:
-    values = pa.concat_arrays([cast(batch.column(at), item) for at in cells])
-    is_filled = np.asarray(values.is_valid()).reshape(len(cells), batch.num_rows).T
-    rows, columns = is_filled.nonzero()
-    lists = list_array(offsets_of(is_filled.sum(axis=1)), values.take(columns * batch.num_rows + rows))
-    return [*(batch.column(at) for at in keys), lists]
+def _item_type(sample: pa.ChunkedArray) -> pa.DataType:
+    """pandas turns a column of whole numbers into floats where it has gaps."""
+    is_whole = pa.types.is_floating(sample.type) and all(is_blank(v) or v.is_integer() for v in sample.to_pylist())
+    return pa.int64() if is_whole else sample.type
+
+
+def _as_items(cells: pa.Array, item: pa.Field, missing: Sequence[str] | None) -> pa.Array:
+    if pa.types.is_string(item.type):
+        return without(each_distinct(cells, as_text, item.type), missing)
+    cells = decoded(cells)
+    return cast(pc.if_else(pc.is_nan(cells), None, cells) if pa.types.is_floating(cells.type) else cells, item)
+
+
+def _cells_to_items(
+    keys: list[int], cells: list[int], item: pa.Field, missing: Sequence[str] | None, batch: pa.RecordBatch
+) -> list[pa.Array]:
+    items = lists_across([_as_items(batch.column(at), item, missing) for at in cells])
+    return [*(batch.column(at) for at in keys), items]
+
+
+def lists_across(columns: list[pa.Array]) -> pa.Array:
+    """Each row's values that are not null."""
+    values, length = pa.concat_arrays(columns), len(columns[0])
+    is_filled = np.asarray(values.is_valid()).reshape(len(columns), length).T
+    rows, places = is_filled.nonzero()
+    return list_array(offsets_of(is_filled.sum(axis=1)), values.take(places * length + rows))

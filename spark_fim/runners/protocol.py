@@ -68,28 +68,45 @@ class Runner(Protocol):
 class RawLines(NamedTuple):
     data: pa.Array  # binary, without line ends
     starts_file: bool
+    file: str = ""
+
+
+class Cut(NamedTuple):
+    """How text is divided among tasks, and what they need to know of it."""
+
+    by_line: bool = True  # Otherwise each file is one value.
+    quoted: bool = False  # No task may end inside quotes.
+    unsplit: bool = False  # No file may be divided at all.
+    marks_starts: bool = False
+    names_files: bool = False
 
 
 class FileSet(Protocol):
-    @property
-    def path(self) -> str: ...
-
-    @property
-    def names(self) -> list[str]: ...
+    path: str  # As it was given.
+    root: str  # The same, absolute.
+    sizes: dict[str, int]
 
     def size(self) -> int | None: ...
 
-    def first_lines(self, count: int, *, whole_files: bool) -> list[bytes]:
+    def any_holds(self, folders: Sequence[str], name: str) -> bool:
+        """Whether one of these folders, all equally deep, has an entry of this name."""
+
+    def first_lines(self, count: int, *, by_line: bool) -> dict[str, bytes]:
         """About the first lines of the first files, each file's joined by line feeds."""
 
-    def lines(self, *, whole_files: bool, quoted: bool, mark_files: bool) -> Stream[RawLines]:
-        """With `whole_files`, each file is one line. With `quoted`, no task ends inside quotes."""
+    def lines(self, cut: Cut) -> Stream[RawLines]: ...
 
-    def table(self, format: str, encoding: str = "utf-8", *, one_document: bool = False) -> Table: ...
+    def parquet_schema(self) -> pa.Schema:
+        """Every column that some file has."""
+
+    def table(self, format: str, encoding: str, *, one_document: bool, file_col: str | None) -> Table:
+        """JSON or ORC, with each row's file in a last column if that is named."""
 
 
 class Sql(Protocol):
     def filter(self, table: Table, condition: str, shown_columns: Sequence[str]) -> Table: ...
+
+    def delta_table(self, root: str) -> Table: ...
 
     def catalog_table(self, name: str) -> Table | None: ...
 

@@ -14,15 +14,6 @@ FROM_BASKETS = [["007", "7"], ["007", "whole milk"], ["7", "NA", "whole milk"], 
 LONG = {"basket_col": "order", "item_col": "item"}
 
 
-@pytest.fixture
-def read(fim, tmp_path):
-    def reader(content, name="data.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return contents(fim.read_baskets(tmp_path / name, **options))
-
-    return reader
-
-
 def each_cell(text, change):
     return "".join(",".join(map(change, line.split(","))) + "\n" for line in text.splitlines())
 
@@ -163,14 +154,12 @@ def test_rows_without_a_key_are_counted_and_join_no_basket(fim, tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (LINES, {}, "layout is ambiguous(.|\n)*--basket-col NAME --item-col NAME(.|\n)*--layout onehot"),
+        (LINES, {}, "layout is ambiguous"),
         ("Sales\n\n" + LINES, {}, "layout is ambiguous"),
         ("order,item,note\n1,a,\n1,b,gift\n2,a,\n", {}, "layout is ambiguous"),
         (LINES + "Total\n", {}, "layout is ambiguous"),
-        ("a,b\n1,0\n0,1\n", {}, "layout is ambiguous"),
-        ("a,b,c\n1,,1\n,1,\n", {}, "layout is ambiguous"),
-        ("a,b;c\nd;e,f,g;h\n", {}, "separator is ambiguous.*--sep comma or --sep semicolon"),
-        ("My baskets\n\n" + BASKETS, {}, "title or header.*--no-header"),
+        ("a,b;c\nd;e,f,g;h\n", {}, "separator is ambiguous(.|\n)*--sep comma(.|\n)*--sep semicolon"),
+        ("My baskets\n\n" + BASKETS, {}, "title or header(.|\n)*--no-header"),
         ("# Exported: 2024\n" + BASKETS, {}, "title or header"),
         ("item1,item2,item3\na,b,\nb,,\n", {}, "title or header"),
         ("x,y\np,q\nr,s\n", {"basket_col": 0, "item_col": 1}, "may or may not be a header"),
@@ -181,7 +170,7 @@ def test_rows_without_a_key_are_counted_and_join_no_basket(fim, tmp_path):
         ("order,item\n1,salt, coarse\n", LONG, "has 3 cells"),
         ('order,item\n1,"a\n2,b\n', LONG, "not properly closed"),
         ('order,item\n1,"a\n2,6" pan\n', LONG, "not properly closed"),
-        ("a,b\n1,2\n0,1\n", {"layout": "onehot"}, "Column 'b' holds '2'"),
+        ("a,b\n1,1\n0,0\n1,two\n", {"layout": "onehot"}, "Column 'b' holds 'two'"),
         ("PK\x03\x04", {}, "workbook"),
     ],
 )

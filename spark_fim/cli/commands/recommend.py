@@ -63,6 +63,8 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
     path, options = arguments.require("result"), read_options(arguments)
     if ("input" in arguments) == ("basket" in arguments):
         raise InputError("Give either an INPUT of baskets, or one basket as --basket ITEM --basket ITEM.")
+    if "basket" in arguments and (stray := list(arguments.group("reading"))):
+        raise InputError(f"--{stray[0].replace('_', '-')} says how to read an INPUT, so it has no effect on --basket.")
     ranking = arguments.group("recommending")
     if "min_lift" in arguments:  # Here it also applies to saved rules.
         ranking["min_lift"] = arguments.pop("min_lift")

@@ -28,7 +28,13 @@ def settings_of(arguments: Arguments) -> Settings:
 
 
 def read_options(arguments: Arguments) -> ReadOptions:
-    return ReadOptions(**arguments.group("reading")).keyed_by(arguments.get("group_by", ()))
+    given = arguments.group("reading")
+    for name in ("basket_col", "missing"):
+        if given.pop(f"no_{name}", False) and given.setdefault(name, []):
+            raise InputError(f"Give --{name.replace('_', '-')} or its --no- form, not both.")
+    if "bins" in given:
+        given["bins"] = dict(given["bins"])
+    return ReadOptions(**given).keyed_by(arguments.get("group_by", ()))
 
 
 def check_rule_flags(arguments: Arguments) -> None:

@@ -1,4 +1,4 @@
-"""What the first lines of a text file show of its separator, title, header and layout.
+"""What the first rows show of a source's separator, title, header, keys and layout.
 
-Where they do not settle a question, the answer is an error that names the option, never a guess.
+Where they do not settle a question, the answer is an error that lists the readings, never a guess.
 """

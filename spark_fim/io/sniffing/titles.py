@@ -4,40 +4,47 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import dropwhile, takewhile
 
-from spark_fim.errors import InputError
-from spark_fim.io.options import ReadOptions
-from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, filled
+from spark_fim.io.questions import AmbiguousInputError, Reading
+from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, filled, numbered
 
-_HEADER_WORDS = frozenset({"item", "items", "basket", "baskets", "products", "transaction", "transactions"})
+_HEADER_WORD = re.compile(r"(?i)(\w*[ _]?)?(item|basket|product|transaction)(s|\(s\))?[ _]?(list|names?|set)?")
+_RARE = 0.02  # Of baskets that share no item with any other. Above it, such a first row is nothing odd.
 
 
-def rows_above_baskets(rows: list[Row], options: ReadOptions) -> int:
+def rows_above_baskets(with_blanks: list[Row], header: bool | None) -> int:
     """How many rows, not counting blank ones, are a title or header."""
-    if options.header is False:
+    rows = [row for row in with_blanks if row]
+    if header is False or not rows:
         return 0
-    suspect = _suspect_top_rows(rows)
-    if options.header:
-        return max(suspect, 1)
-    if suspect:
-        first = " ".join(next(row for row in rows if row))[:80].strip()
-        raise InputError(
-            f"The first line ({first!r}) may be a title or header, not a basket. Skip it with --header "
-            "(header=True), or keep it with --no-header (header=False)."
-        )
-    return 0
+    rows_with = Counter(cell for row in rows for cell in set(row) if cell and not cell.isdecimal())
+    is_own = [not _is_numbers(row) and all(rows_with[cell] <= 1 for cell in row) for row in rows]
+    own = len(list(takewhile(bool, is_own[:-1][:MAX_TITLE_ROWS])))
+    marked = _marked_top_rows(with_blanks, own)
+    stand_out = own if len(rows) - own >= 2 and sum(is_own[own:]) <= _RARE * len(rows) else 0
+    counts = [marked] if marked else list(range(stand_out, 0, -1))
+    if header and len(counts) <= 1:
+        return max(counts, default=1)
+    if not counts:
+        return 0
+    readings = [
+        Reading(f"skip {count} such line{'s' * (count > 1)}", {"skip_rows": count} if counts[1:] else {"header": True})
+        for count in counts
+    ]
+    readings += [] if header else [Reading("it is a basket", {"header": False})]
+    first = " ".join(rows[0])[:80].strip()
+    raise AmbiguousInputError(f"The first line ({first!r}) may be a title or header, not a basket.", readings)
 
 
-def _suspect_top_rows(with_blanks: list[Row]) -> int:
+def _marked_top_rows(with_blanks: list[Row], own: int) -> int:
+    """`own` leading rows have no word that another row has."""
     rows = [row for row in with_blanks if row]
     comments = _only_at_top(rows, lambda row: row[0].startswith("#"))
-    if top := comments or _only_at_top(rows, lambda row: not _is_numbers(row)):
-        return top
-    unique = _rows_with_their_own_words(rows)
-    title = _set_off_phrases(with_blanks, unique)
-    return title + (title < unique and _is_column_names(rows, title))
+    title = comments or _only_at_top(rows, lambda row: not _is_numbers(row)) or _set_off_phrases(with_blanks, own)
+    names = [at for at in range(title, max(own, 1)) if _is_column_names(rows, at)]
+    return names[-1] + 1 if names else title
 
 
 def _is_numbers(row: Row) -> bool:
@@ -50,13 +57,6 @@ def _only_at_top(rows: list[Row], is_odd: Callable[[Row], bool]) -> int:
     return odd if odd <= min(MAX_TITLE_ROWS, len(rows) - 2) and all(map(is_odd, rows[:odd])) else 0
 
 
-def _rows_with_their_own_words(rows: list[Row]) -> int:
-    """How many leading rows have no word that another row has."""
-    rows_with = Counter(cell for row in rows for cell in set(row) if cell and not cell.isdecimal())
-    own = takewhile(lambda row: all(rows_with[cell] <= 1 for cell in row), rows[:-1][:MAX_TITLE_ROWS])
-    return len(list(own))
-
-
 def _set_off_phrases(with_blanks: list[Row], most: int) -> int:
     """How many leading rows stand above the only gap, if they are words and at most `most`."""
     rows = _from_first_filled(with_blanks)
@@ -65,8 +65,7 @@ def _set_off_phrases(with_blanks: list[Row], most: int) -> int:
     baskets = sum(map(bool, below))
     if not 0 < len(top) <= most or baskets < 2 or not all(below[:baskets]):
         return 0
-    is_phrase = not _is_numbers(top[0]) and (len(top[0]) > 1 or " " in top[0][0])
-    return len(top) if is_phrase else 0
+    return len(top) if len(top[0]) > 1 or " " in top[0][0] else 0
 
 
 def _from_first_filled(rows: list[Row]) -> list[Row]:
@@ -75,14 +74,11 @@ def _from_first_filled(rows: list[Row]) -> list[Row]:
 
 def _is_column_names(rows: list[Row], at: int) -> bool:
     """Names such as item1, item2, item3, or the one name "items"."""
-    names = [cell.casefold() for cell in rows[at]]
-    if filled(names) == 1 and names[0] in _HEADER_WORDS:
+    names, below = rows[at], rows[at + 1 :]
+    recurs = any(cell and not cell.isdecimal() and cell in row for row in below for cell in names[:3])
+    if recurs or not below:
+        return False
+    if filled(names) <= 2 and _HEADER_WORD.fullmatch(names[filled(names) - 1]):
         return True
-    is_widest = len(names) >= max(2, *map(len, rows))
-    return is_widest and _counts_up(names) and not all(map(_is_numbers, rows[at + 1 :]))
-
-
-def _counts_up(names: Sequence[str]) -> bool:
-    stems = {re.sub(r"\d+$", "", name) for name in names}
-    numbers = [int(match[0]) if (match := re.search(r"\d+$", name)) else -1 for name in names]
-    return len(stems) == 1 and numbers in (list(range(len(names))), list(range(1, len(names) + 1)))
+    is_widest = len(names) >= max(map(filled, rows))
+    return is_widest and len(numbered(names)) > filled(names) // 2 and not all(map(_is_numbers, below))

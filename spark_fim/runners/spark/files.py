@@ -1,11 +1,11 @@
-"""Files that the JVM reads, which reaches every storage and codec that Spark does."""
+"""Files on Spark. Tasks read the text that they can reach, and the JVM reads every other storage and codec."""
 
 from __future__ import annotations
 
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,121 +13,143 @@ from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.errors import InputError
-from spark_fim.runners.filesystem import is_local
-from spark_fim.runners.protocol import RawLines, Runner
+from spark_fim.runners.arrow_files import ArrowFileSet, list_files
+from spark_fim.runners.protocol import Cut, RawLines, Runner
 from spark_fim.runners.spark.failures import explained
 from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for
-from spark_fim.runners.spark.internals import estimated_bytes, spark_context
+from spark_fim.runners.spark.internals import estimated_bytes
 from spark_fim.runners.stream import Stream
 from spark_fim.runners.table import Table
 
 _HEAD_BYTES = 1 << 20
 _UNSPLIT_BYTES = 1 << 22  # By default Spark splits no smaller file.
+_HADOOP_CODECS = (".snappy", ".deflate", ".lz4", ".bz2")  # Framed in its own way, or split only by it.
 _FILE_START = "CASE WHEN _metadata.file_block_start = 0 THEN xxhash64(_metadata.file_path) END"
 _ODD_QUOTES = """contains(value, '"') AND (octet_length(value) - octet_length(replace(value, '"'))) % 2 = 1"""
 
 
 @dataclass
-class SparkFileSet:
-    runner: Runner
+class SparkFileSet(ArrowFileSet):
     spark: SparkSession
-    path: str
-    _given: str
-    _first_size: int = 0
+    pattern: str  # The root as Spark takes it.
 
     @classmethod
-    def at(cls, runner: Runner, spark: SparkSession, given: str) -> SparkFileSet | None:
-        path = given
+    def at(cls, runner: Runner, spark: SparkSession, given: str) -> SparkFileSet | None:  # type: ignore[override]
+        root = pattern = given
         if glob.glob(given) or os.path.exists(given):
-            path = filesystem_for(spark, ".").absolute(given)
-            path = escape_glob(path) if os.path.exists(given) else path
-        files = cls(runner, spark, path, given)
+            root = filesystem_for(spark, ".").absolute(given)
+            pattern = escape_glob(root) if os.path.exists(given) else root
+        is_here = root.startswith("file:") and runner.tasks_reach(root)
+        if is_here and (sizes := list_files(root)) and not any(name.endswith(_HADOOP_CODECS) for name in sizes):
+            return cls(runner, given, root, sizes, spark, pattern)
         with explained():
             try:
-                files.names  # noqa: B018
+                text = spark.read.text(pattern, recursiveFileLookup=True)
+                names = sorted(unquote(name).replace("file:///", "file:/") for name in text.inputFiles())
             except AnalysisException as error:
                 if "PATH_NOT_FOUND" in str(error):
                     return None
                 raise
-        return files
+        share = (estimated_bytes(text) or 0) // max(len(names), 1)  # Spark tells only the total.
+        return _JvmFileSet(runner, given, root.rstrip("/"), dict.fromkeys(names, max(share, 1)), spark, pattern)
 
-    @cached_property
-    def _by_line(self) -> DataFrame:
-        return self.spark.read.text(self.path, recursiveFileLookup=True)
-
-    def _text(self, whole_files: bool) -> DataFrame:
-        return self.spark.read.text(self.path, True, recursiveFileLookup=True) if whole_files else self._by_line
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [unquote(name) for name in self._by_line.inputFiles()]
-
-    def size(self) -> int | None:
-        return estimated_bytes(self._by_line)
-
-    def first_lines(self, count: int, *, whole_files: bool) -> list[bytes]:
-        raw = self._text(whole_files)
-        if len(self.names) > 1:
-            raw = raw.where("_metadata.file_block_start = 0")
-        columns = f"substring(CAST(value AS BINARY), 1, {_HEAD_BYTES})", "_metadata.file_size", _FILE_START
-        by_file: dict[int | None, list[bytes]] = {}
-        for line, self._first_size, file in raw.selectExpr(*columns).take(count):
-            by_file.setdefault(file, []).append(bytes(line))
-        return [b"\n".join(lines) for lines in by_file.values()]
-
-    def lines(self, *, whole_files: bool, quoted: bool, mark_files: bool) -> Stream[RawLines]:
-        raw = self._text(whole_files)
-        columns = ["CAST(value AS BINARY) AS line", *[f"{_FILE_START} AS file"] * mark_files]
-        if quoted and not whole_files and self._may_split_a_quote():
-            place = [
-                "_metadata.file_path AS path",
-                "_metadata.file_block_start AS block",
-                "monotonically_increasing_id() AS row",
-            ]
-            whole = raw.selectExpr(*columns, *place).repartition("path").sortWithinPartitions("path", "block", "row")
-            frame = whole.drop("path", "block", "row")
-        else:
-            frame = raw.selectExpr(*columns)
-        return self.runner.table_in(frame).batches().then(_by_file)
-
-    def _may_split_a_quote(self) -> bool:
-        is_small = len(self.names) == 1 and self._first_size < _UNSPLIT_BYTES
-        return not is_small and not self._by_line.where(_ODD_QUOTES).isEmpty()
-
-    def table(self, format: str, encoding: str = "utf-8", *, one_document: bool = False) -> Table:
-        if format == "json":
-            return self._json(encoding, one_document)
-        # A Delta folder also holds the files of deleted rows, which plain Parquet would read.
-        can_look = spark_context(self.spark) is not None or is_local(self._given)
-        is_delta = can_look and filesystem_for(self.spark, self._given).exists(f"{self._given}/_delta_log")
+    def parquet_schema(self) -> pa.Schema:
         with explained():
-            return self.runner.table_in(self.spark.read.format("delta" if is_delta else format).load(self.path))
+            files = self.spark.read.parquet(self.pattern, recursiveFileLookup=True, mergeSchema=True)
+            return self.runner.table_in(files).schema
 
-    def _json(self, encoding: str, one_document: bool) -> Table:
-        options = {} if encoding == "utf-8" else {"encoding": encoding}
+    def table(self, format: str, encoding: str, *, one_document: bool, file_col: str | None) -> Table:
+        reader = self.spark.read.options(recursiveFileLookup=True, mergeSchema=True)
+        reader = reader.options(mode="FAILFAST", multiLine=one_document)
+        reader = reader if encoding == "utf-8" else reader.option("encoding", encoding)
         try:
-            return self.runner.table_in(
-                self.spark.read.options(mode="FAILFAST", multiLine=one_document, **options).json(self.path)
-            )
+            with explained():
+                frame = reader.format(format).load(self.pattern)
+                if file_col:
+                    frame = frame.selectExpr("*", f"url_decode(replace(_metadata.file_path, '+', '%2B')) {file_col}")
+                return self.runner.table_in(frame)
         except Exception as error:  # Its class differs between Spark's versions.
-            if not re.search("MALFORMED|Malformed|JsonParseException|INVALID_JSON", str(error)):
+            told = f"{error} {error.__cause__}"
+            if format != "json" or not re.search("MALFORMED|Malformed|JsonParseException|INVALID_JSON", told):
                 raise
-            cause = re.search(r"JsonParseException: (.*)", str(error))
+            cause = re.search(r"JsonParseException: (.*)", told)
             raise InputError(
                 f"{self.path} is not valid JSON Lines. {cause[1] if cause else ''} Each line must be one JSON object, "
                 "in UTF-8 unless encoding (--encoding) says otherwise."
             ) from None
 
 
-def _by_file(batches: Iterator[pa.RecordBatch]) -> Iterator[RawLines]:
+class _JvmFileSet(SparkFileSet):
+    @cached_property
+    def _by_line(self) -> DataFrame:
+        return self.spark.read.text(self.pattern, recursiveFileLookup=True)
+
+    def _text(self, by_line: bool) -> DataFrame:
+        return self._by_line if by_line else self.spark.read.text(self.pattern, True, recursiveFileLookup=True)
+
+    def size(self) -> int | None:
+        return estimated_bytes(self._by_line)
+
+    def any_holds(self, folders: Sequence[str], name: str) -> bool:
+        """The server looks, since a Connect client may not reach the storage."""
+        levels = [sorted(set(parts)) for parts in zip(*(escape_glob(each).split("/") for each in folders), strict=True)]
+        pattern = "/".join(parts[0] if len(parts) == 1 else f"{{{','.join(parts)}}}" for parts in levels)
+        try:
+            self.spark.read.text(f"{pattern}/{name}").inputFiles()
+        except Exception as error:
+            # A role may see nothing above its own prefix.
+            if re.search("PATH_NOT_FOUND|AccessDenied|AccessControl|Forbidden|PERMISSION", str(error)):
+                return False
+            if not isinstance(error, AnalysisException):
+                raise
+        return True
+
+    def first_lines(self, count: int, *, by_line: bool) -> dict[str, bytes]:
+        raw = self._text(by_line)
+        if len(self.sizes) > 1:
+            raw = raw.where("_metadata.file_block_start = 0")
+        columns = f"substring(CAST(value AS BINARY), 1, {_HEAD_BYTES})", "_metadata.file_path"
+        by_file: dict[str, list[bytes]] = {}
+        with explained():
+            for line, file in raw.selectExpr(*columns).take(count):
+                by_file.setdefault(unquote(file), []).append(bytes(line))
+        return {file: b"\n".join(lines) for file, lines in by_file.items()}
+
+    def lines(self, cut: Cut) -> Stream[RawLines]:
+        columns = ["CAST(value AS BINARY) AS line"]
+        columns += [f"{_FILE_START} AS start"] * cut.marks_starts + ["_metadata.file_path AS file"] * cut.names_files
+        if cut.by_line and (cut.unsplit or (cut.quoted and self._may_split_a_quote())):
+            place = [
+                "_metadata.file_path AS path",
+                "_metadata.file_block_start AS block",
+                "monotonically_increasing_id() AS row",
+            ]
+            whole = self._by_line.selectExpr(*columns, *place).repartition("path")
+            frame = whole.sortWithinPartitions("path", "block", "row").drop("path", "block", "row")
+        else:
+            frame = self._text(cut.by_line).selectExpr(*columns)
+        return self.runner.table_in(frame).batches().then(_by_file, cut)
+
+    def _may_split_a_quote(self) -> bool:
+        is_small = (self.size() or _UNSPLIT_BYTES) < _UNSPLIT_BYTES
+        return not is_small and not self._by_line.where(_ODD_QUOTES).isEmpty()
+
+
+def _by_file(cut: Cut, batches: Iterator[pa.RecordBatch]) -> Iterator[RawLines]:
     previous = 0
     for batch in batches:
-        files = np.asarray(batch.column(1).fill_null(0)) if batch.num_columns > 1 else np.zeros(batch.num_rows)
-        starts = np.flatnonzero(files != np.append(previous, files[:-1]))
-        for start, stop in pairwise(np.unique([0, *starts, batch.num_rows]).tolist()):
-            yield RawLines(batch.column(0).slice(start, stop - start), bool(files[start] not in (0, previous)))
-            previous = files[start]
+        lines, rows = batch.column(0), batch.num_rows
+        marks = np.asarray(batch.column("start").fill_null(0)) if cut.marks_starts else np.zeros(rows)
+        edges = [0, rows, *np.flatnonzero(marks != np.append(previous, marks[:-1]))]
+        edges += range(0, rows, max(rows * 2 * _HEAD_BYTES // max(lines.nbytes, 1), 1))  # Cells outweigh their lines.
+        if cut.names_files:
+            edges += [*np.flatnonzero(np.diff(pc.dictionary_encode(batch.column("file")).indices)) + 1]
+        for start, stop in pairwise(np.unique(edges).tolist()):
+            file = unquote(batch.column("file")[start].as_py()) if cut.names_files else ""
+            yield RawLines(lines.slice(start, stop - start), bool(marks[start] not in (0, previous)), file)
+            previous = marks[start]

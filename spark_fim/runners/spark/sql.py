@@ -47,6 +47,18 @@ class SparkSql:
         read = partial(frames.read_columns, self.runner, kept, table.columns, leases=stream.origin.leases)
         return replace(table, read=read, rows=None)
 
+    def delta_table(self, root: str) -> Table:
+        try:
+            with explained():
+                return self.runner.table_in(self.spark.read.format("delta").load(root))
+        except Exception as error:  # Its class differs between Spark's versions.
+            if not re.search("DATA_SOURCE_NOT_FOUND|Failed to find (the )?data source", str(error)):
+                raise
+            raise InputError(
+                f"{root} is a Delta table, and this Spark session cannot read Delta. Add the delta-spark package to "
+                "it, or pass the rows: deltalake.DeltaTable(path).to_pyarrow_table()."
+            ) from None
+
     def catalog_table(self, name: str) -> Table | None:
         try:
             return self.runner.table_in(self.spark.table(name)) if self.spark.catalog.tableExists(name) else None

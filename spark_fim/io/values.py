@@ -1,0 +1,71 @@
+"""What a cell's text means: a number, a flag, or no value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_fim.encoding.keys import decoded
+
+NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "<NA>", "?"})
+TRUE_WORDS = frozenset({"true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"})
+FALSE_WORDS = frozenset({"false", "f", "no", "n", "", "-", "falsch", "faux", "falso"})
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?", re.ASCII)
+_GROUPED = re.compile(r"[-+]?\d{1,3}(?:([,. '\u00a0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d+))?", re.ASCII)
+
+
+def number(cell: Any) -> Decimal | None:
+    """None also for 1,234, which is a thousand times more in one country than in another."""
+    text = str(cell).strip()
+    if _NUMBER.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text):
+        return Decimal(text.replace(",", "."))
+    if (grouped := _GROUPED.fullmatch(text)) and (grouped[2] or grouped[1] != "," or text.count(",") > 1):
+        return Decimal(text.replace(grouped[1], "").replace(",", "."))
+    return None
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or cell != cell or cell == ""
+
+
+def lacks_value(cell: Any) -> bool:
+    return is_blank(cell) or (isinstance(cell, str) and cell in NO_VALUE)
+
+
+def amount(cell: Any) -> Decimal | int | None:
+    """A one-hot cell as a quantity, or None if it is no flag or number."""
+    word = str(cell).strip().casefold()
+    if lacks_value(cell) or word in FALSE_WORDS:
+        return 0
+    return 1 if word in TRUE_WORDS else number(word) or number(word.replace(",", "."))
+
+
+def is_flag(cell: Any) -> bool:
+    return amount(cell) in (0, 1)
+
+
+def has_digit(cell: Any) -> bool:
+    return re.search(r"\d", str(cell)) is not None
+
+
+def as_text(value: Any) -> str | None:
+    """3.0 is 3, which pandas turns into a float in a column with gaps."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return None if is_blank(value) else str(value).strip() or None
+
+
+def each_distinct(column: pa.Array, change: Callable[[Any], Any], data_type: pa.DataType) -> pa.Array:
+    coded = pc.dictionary_encode(decoded(column), null_encoding="encode")
+    return pa.array([change(value) for value in coded.dictionary.to_pylist()], data_type).take(coded.indices)
+
+
+def without(cells: pa.Array, words: Any) -> pa.Array:
+    """With null for each of these words."""
+    return pc.if_else(pc.is_in(cells, pa.array(list(words), pa.string())), None, cells) if words else cells

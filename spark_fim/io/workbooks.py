@@ -1,0 +1,53 @@
+"""A workbook's sheets as CSV text, so that they are read by the same rules."""
+
+from __future__ import annotations
+
+import csv
+import datetime
+import io
+from typing import Any
+
+from spark_fim.encoding.columns import matching_columns
+from spark_fim.errors import InputError
+from spark_fim.io.options import option
+from spark_fim.io.questions import AmbiguousInputError, Reading
+
+Sheets = dict[str, bytes]
+
+
+def read_sheets(path: str, content: bytes) -> Sheets:
+    try:
+        from python_calamine import CalamineError, load_workbook
+    except ImportError:
+        raise InputError(f"{path} is a workbook. To read it, run: pip install 'spark_fim[excel]'") from None
+    try:
+        book = load_workbook(io.BytesIO(content))
+        return {name: _as_csv(book.get_sheet_by_name(name).to_python()) for name in book.sheet_names}
+    except CalamineError as error:
+        raise InputError(f"Cannot read {path} as a workbook ({error}). If it is a zip archive, unpack it.") from None
+
+
+def _as_csv(rows: list[list[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_as_shown, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def _as_shown(cell: Any) -> Any:
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return cell.date()
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+def choose_sheet(sheets: Sheets, wanted: str | int | None) -> str:
+    names = list(sheets)
+    if wanted is None:
+        filled = sorted((name for name in names if sheets[name].strip(b'",\n')), key=lambda name: -len(sheets[name]))
+        if len(filled) > 1:
+            readings = [Reading(f"the sheet {name}", {"sheet": name}) for name in filled]
+            raise AmbiguousInputError(f"The workbook has several sheets ({', '.join(filled)}).", readings)
+        return [*filled, *names][0]
+    by_position = names[int(wanted) :][:1] if str(wanted).isdecimal() else []
+    if not (matches := (isinstance(wanted, str) and matching_columns(names, wanted)) or by_position):
+        raise InputError(f"{option('sheet')} {wanted!r} is not in the workbook. The sheets are: {', '.join(names)}.")
+    return matches[0]
