@@ -39,10 +39,10 @@ def read_attributes(grid: Grid, keys: list[str], options: ReadOptions) -> tuple[
     names = [find_column(columns, name, "column") for name in columns if name not in keys]
     if not names:
         raise InputError(f"Every column is a key ({', '.join(columns)}), so none gives items.")
+    for name in names:
+        check_plain(grid.schema.field(name))
     _ask_about_values(grid, [name for name in names if name not in bins], bins, options)
     table = grid.rows([*keys, *names], options).select([*keys, *names])
-    for name in names:
-        check_plain(table.schema.field(name))
     missing = options.missing or ()
     edges = {name: own for name, own in bins.items() if isinstance(own, list)}
     edges |= _equal_count_edges(table, {name: n for name, n in bins.items() if isinstance(n, int) and n}, missing)

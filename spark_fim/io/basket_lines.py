@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from spark_fim.encoding.batches import with_values
 from spark_fim.errors import InputError
-from spark_fim.io.cells import Rows, split_cells, split_items, strip, without_blanks
+from spark_fim.io.cells import Rows, split_cells, split_items, strip, trimmed, without_blanks
 from spark_fim.io.delimited import Delimited, folder_cells
 from spark_fim.io.lines import Lines, TextFiles
 from spark_fim.io.listing import folder_columns
+from spark_fim.io.lists import parse_list
 from spark_fim.io.options import ReadOptions
 from spark_fim.runners.protocol import Cut
 from spark_fim.runners.table import Table
@@ -41,6 +42,17 @@ def _as_baskets(
             cells = split_items(rows.cells, options.item_sep) if options.item_sep else rows.cells
             columns = [*folder_cells(folders, rows), without_blanks(cells, options.missing, trim=trim)]
             yield pa.RecordBatch.from_arrays(columns, [*folders, "items"])
+
+
+def read_list_lines(text: TextFiles, options: ReadOptions) -> Table:
+    folders = folder_columns(text.files)
+    rows = text.lines(Cut(names_files=bool(folders))).map(_parsed_lists)
+    return text.table(rows.then(_as_baskets, folders, 0, True, options), _schema(folders))
+
+
+def _parsed_lists(lines: Lines) -> Rows:
+    lists = [parse_list(line) for line in trimmed(lines.text).drop_null().to_pylist()]
+    return Rows(pa.array(lists, ITEMS.type), lines.starts_file, lines.file)
 
 
 def read_spmf(text: TextFiles, options: ReadOptions) -> Table:

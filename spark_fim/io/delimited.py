@@ -59,8 +59,7 @@ class Delimited:
     @classmethod
     def open(cls, text: TextFiles, extension: str, options: ReadOptions) -> Delimited:
         folders, head = folder_columns(text.files), text.head
-        names = [name for name in options.named_columns if isinstance(name, str) and not name.isdecimal()]
-        names = [name for name in names if name.casefold() not in map(str.casefold, folders)]
+        names = [name for name in options.column_names if name.casefold() not in map(str.casefold, folders)]
         sep, skip_rows, bare = options.sep or excel_hint(head), options.skip_rows or 0, _has_bare_lists(head)
         if sep is None:
             body = _Dialect("", False, extension, skip_rows, bare).body(head)

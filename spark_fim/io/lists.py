@@ -18,6 +18,7 @@ _LIST = re.compile(
     r"|character\(0\)"
 )
 _LIST_OR_QUOTED_CELL = re.compile(rf'"(?:[^"]|"")*"|(?<![^\s,;|:])(?:{_LIST.pattern})(?![^\s,;|])')
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str)
 _SPACED = re.compile(rf"\s*(?:(?:{_QUOTED}|[-\d.]+)(?:\s+|$))+")
 
 
@@ -36,10 +37,10 @@ def _quoted(match: re.Match[str]) -> str:
 
 
 def parse_list(cell: str, sep: str = ",") -> list[str]:
-    if cell.startswith('["'):
+    if cell.startswith("[") and not cell.startswith("['"):
         with suppress(ValueError):
-            items = json.loads(cell)
-            if all(isinstance(item, str) for item in items):
+            items = _JSON.decode(cell)
+            if set(map(type, items)) <= {str}:
                 return items
     if not (match := _LIST.fullmatch(cell.strip())):
         raise InputError(f"The baskets are written as lists, but {cell[:80]!r} is not a list of items. Mend it.")

@@ -60,6 +60,6 @@ def _may_be_key(grid: Grid, at: int) -> bool:
 def _is_index(grid: Grid, *, is_label: bool) -> bool:
     cells = texts(grid, 0)
     if is_key_name(grid.schema[0].name):
-        return not all(map(is_flag, cells))
+        return not all(map(is_flag, cells)) and (is_label or counts_rows(cells) or all(map(amount, cells)))
     is_distinct = len(set(cells)) == len(cells)
     return is_distinct and (is_label or len(cells) >= _ENOUGH_ROWS) and sum(map(is_flag, cells)) <= len(cells) / 2

@@ -99,6 +99,11 @@ class ReadOptions:
         others = (self.item_col, self.items_col, self.label_col, *(self.bins or ()), *self.group_by)
         return [*(self.basket_col or ()), *(column for column in others if column is not None)]
 
+    @property
+    def column_names(self) -> list[str]:
+        """The columns given by name, not by position."""
+        return [name for name in self.named_columns if isinstance(name, str) and not name.isdecimal()]
+
 
 def _as_tuple(value: Any) -> tuple[Any, ...] | None:
     return None if value is None else (value,) if isinstance(value, str | Integral) else tuple(value)

@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_fim.encoding.columns import matching_columns
-from spark_fim.errors import InputError
+from spark_fim.errors import InputError, warn
 from spark_fim.io import listing
 from spark_fim.io.grids import TableGrid
 from spark_fim.io.lines import HEAD_LINES, TextFiles
@@ -127,6 +127,9 @@ def open_source(runner: Runner, source: Any, options: ReadOptions) -> Source:
         table = _read_json(runner, text) if format == "json" else listing.read_table(runner, files, format, "utf-8")
         options = replace(options, encoding=None) if format == "json" else options
         found = _from_table(table, options, f"{format.upper()} files", listing.folder_columns(files))
+    if alike := found.baskets.reading.get("lookalikes"):
+        shown = "; ".join(" and ".join(map(repr, own)) for own in alike[:3])
+        warn(f"Some items differ only in case, spacing or form, and count apart: {shown}. If they are one, mend them.")
     return found.noting(format=found.baskets.reading.get("format", format))
 
 
@@ -173,7 +176,7 @@ def _from_workbooks(runner: Runner, files: FileSet, options: ReadOptions) -> Sou
     books: dict[str, Sheets] = {name: read_sheets(name, runner.filesystem(name).read(name)) for name in files.sizes}
 
     def read(runner: Runner, options: ReadOptions, *, is_sample: bool = False) -> Source:
-        chosen = {name: choose_sheet(sheets, options.sheet) for name, sheets in books.items()}
+        chosen = {name: choose_sheet(sheets, options) for name, sheets in books.items()}
         text = TextFiles(MemoryFiles.of(runner, files.path, files.root, {n: books[n][s] for n, s in chosen.items()}))
         found = read_text(_first_lines(runner, text) if is_sample else text, "csv", replace(options, sep=","))
         sheet, taken = next(iter(chosen.values())), {k: v for k, v in found.baskets.reading.items() if k != "sep"}

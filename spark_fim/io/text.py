@@ -7,23 +7,24 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 
 from spark_fim.errors import InputError
-from spark_fim.io.basket_lines import read_basket_lines, read_spmf
+from spark_fim.io.basket_lines import read_basket_lines, read_list_lines, read_spmf
 from spark_fim.io.conditions import filter_text
 from spark_fim.io.delimited import Delimited
+from spark_fim.io.item_cells import check_for_padding, key_question
 from spark_fim.io.lines import TextFiles
 from spark_fim.io.lists import is_list
 from spark_fim.io.options import TEXT_OPTIONS, ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing import layouts
-from spark_fim.io.sniffing.formats import is_spmf, refuse_other_formats
+from spark_fim.io.sniffing.formats import is_spmf, refuse_footer, refuse_other_formats
 from spark_fim.io.sniffing.headers import header_position
 from spark_fim.io.sniffing.keys import is_key_name, leading_keys
 from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, below_title, column, filled, is_even, numbered
 from spark_fim.io.sniffing.separator import describe
 from spark_fim.io.sniffing.titles import rows_above_baskets
-from spark_fim.io.tables import Source, check_padding, convert, key_question, layout_question
+from spark_fim.io.tables import Source, convert
 from spark_fim.io.text_table import TextGrid
-from spark_fim.io.values import is_flag
+from spark_fim.io.values import is_flag, lookalikes
 from spark_fim.runners.table import Table
 
 
@@ -34,6 +35,8 @@ def read_text(text: TextFiles, extension: str, options: ReadOptions) -> Source:
     if not has_columns and options.sep in (None, " ") and is_spmf(text.head):
         options.refuse([*TEXT_OPTIONS[2:], "item_sep"], "an SPMF file")
         return Source(_filtered(read_spmf(text, options), options), "SPMF").noting(layout="basket", format="spmf")
+    if not has_columns and _are_list_lines(text, options):
+        return Source(_filtered(read_list_lines(text, options), options), "a list a line").noting(layout="basket")
     source = Delimited.open(text, extension, options)
     if has_columns or source.names or _has_list_column(source.rows, options.item_sep, source.sep):
         found = _from_grid(source, options)
@@ -44,6 +47,12 @@ def read_text(text: TextFiles, extension: str, options: ReadOptions) -> Source:
     return found._replace(layout=f"{found.layout}, {describe(source.sep)}").noting(sep=source.sep)
 
 
+def _are_list_lines(text: TextFiles, options: ReadOptions) -> bool:
+    lines = [line for line in text.head if line.strip()]
+    is_plain = not any((options.sep, options.header, options.skip_rows, options.units_row, options.item_sep))
+    return is_plain and bool(lines) and all(map(is_list, lines))
+
+
 def _filtered(baskets: Table, options: ReadOptions) -> Table:
     folders = baskets.columns[:-1]
     return filter_text(baskets, options.where, folders, folders) if options.where else baskets
@@ -51,7 +60,12 @@ def _filtered(baskets: Table, options: ReadOptions) -> Table:
 
 def _from_grid(source: Delimited, options: ReadOptions) -> Source:
     grid = TextGrid.open(source, options)
-    return convert(grid, options).noting(header=grid.has_names)
+    found = convert(grid, options)
+    taken, names = found.baskets.reading, grid.schema.names
+    one = taken.get("item_col") or taken.get("items_col")
+    places = [names.index(one)] if one else layouts.open_places(grid, taken["basket_col"])
+    cells = () if taken["layout"] == "onehot" else chain.from_iterable(map(grid.sample, places))
+    return found.noting(header=grid.has_names, lookalikes=lookalikes(cells))
 
 
 def _from_unknown_table(source: Delimited, options: ReadOptions) -> Source:
@@ -70,7 +84,7 @@ def _from_unknown_table(source: Delimited, options: ReadOptions) -> Source:
     first, *body = below_title(source.rows)
     recurs = not set(filter(None, first)).isdisjoint(chain.from_iterable(body))
     both = chain.from_iterable(zip_longest(*by_header[:: -1 if recurs else 1]))
-    raise layout_question(first, [reading for reading in both if reading])
+    raise layouts.layout_question(first, [reading for reading in both if reading])
 
 
 def _body(rows: list[Row]) -> list[Row]:
@@ -98,11 +112,12 @@ def _forms_a_table(source: Delimited) -> bool:
     if not is_even(table):
         return False
     if source.sep == " ":  # Dense benchmark data has one width too.
-        are_flags = len(table) > 1 and all(is_flag(cell) and len(cell) != 0 for row in table[1:] for cell in row[1:])
+        are_flags = len(table) > 1 and all(is_flag(cell) for row in table[1:] for cell in row[1:])
         has_repeats = any(len(set(row)) < len(row) for row in table)
-        keys = column(table[1:], 0)
+        keys = column(table, 0)
         is_long = len(table[0]) <= 3 and 1 < len(set(keys)) < len(keys) and _comes_in_runs(keys)
-        return (are_flags and has_repeats) or (is_long and (len(keys) > 8 or set(keys).isdisjoint(column(table, 1))))
+        is_long = is_long and (len(keys) > 8 or set(keys).isdisjoint(column(table, 1)))
+        return (are_flags and has_repeats) or is_long or _leading_keys(table, may_repeat=len(table[0]) == 2) > 0
     # A spreadsheet pads short baskets at their end, never in the middle.
     is_padded = len(set(map(filled, table))) > 1 and all(all(row[: filled(row)]) for row in table)
     marks = {cell for row in table[1:] for cell in row[1:]}
@@ -162,9 +177,11 @@ def _from_lines(source: Delimited, options: ReadOptions) -> Source:
     if options.layout is None:
         _check_single_cells(_body(rows))
     skipped = _rows_to_skip(source, options)
-    check_padding(rows[skipped:], options)
+    check_for_padding(rows[skipped:], options)
+    refuse_footer(rows[skipped:])
     baskets = _filtered(read_basket_lines(source, skipped, options), options)
-    return Source(baskets, "one basket a line").noting(layout="basket", basket_col=source.folders, header=skipped > 0)
+    taken = {"basket_col": source.folders, "header": skipped > 0, "lookalikes": lookalikes(chain(*rows[skipped:]))}
+    return Source(baskets, "one basket a line").noting(layout="basket", **taken)
 
 
 def _rows_to_skip(source: Delimited, options: ReadOptions) -> int:

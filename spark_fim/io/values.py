@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +15,7 @@ import pyarrow.compute as pc
 from spark_fim.encoding.keys import decoded
 
 NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "<NA>", "?"})
+NO_VALUE |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
 TRUE_WORDS = frozenset({"true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"})
 FALSE_WORDS = frozenset({"false", "f", "no", "n", "", "-", "falsch", "faux", "falso"})
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -38,6 +41,7 @@ def lacks_value(cell: Any) -> bool:
     return is_blank(cell) or (isinstance(cell, str) and cell in NO_VALUE)
 
 
+@lru_cache(1024, typed=True)
 def amount(cell: Any) -> Decimal | int | None:
     """A one-hot cell as a quantity, or None if it is no flag or number."""
     word = str(cell).strip().casefold()
@@ -59,6 +63,15 @@ def as_text(value: Any) -> str | None:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return None if is_blank(value) else str(value).strip() or None
+
+
+def lookalikes(items: Iterable[str]) -> list[list[str]]:
+    """Words that differ only in letter case, Unicode form, spacing or a final period."""
+    spellings: dict[str, list[str]] = {}
+    for item in sorted(set(items)):
+        plain = " ".join(unicodedata.normalize("NFKC", item).casefold().rstrip(".").split())
+        spellings.setdefault(plain, []).append(item)
+    return [own for plain, own in spellings.items() if len(own) > 1 and len(plain) > 2]
 
 
 def each_distinct(column: pa.Array, change: Callable[[Any], Any], data_type: pa.DataType) -> pa.Array:

@@ -9,8 +9,10 @@ from typing import Any
 
 from spark_fim.encoding.columns import matching_columns
 from spark_fim.errors import InputError
-from spark_fim.io.options import option
+from spark_fim.io.options import ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
+from spark_fim.io.sniffing.headers import find_header
+from spark_fim.io.sniffing.rows import split_rows
 
 Sheets = dict[str, bytes]
 
@@ -22,9 +24,21 @@ def read_sheets(path: str, content: bytes) -> Sheets:
         raise InputError(f"{path} is a workbook. To read it, run: pip install 'spark_fim[excel]'") from None
     try:
         book = load_workbook(io.BytesIO(content))
-        return {name: _as_csv(book.get_sheet_by_name(name).to_python()) for name in book.sheet_names}
+        merges = not path.lower().endswith(".ods")  # The library cannot tell them there.
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names}
+        return {name: _as_csv(_rows(sheet, merges)) for name, sheet in sheets.items()}
     except CalamineError as error:
         raise InputError(f"Cannot read {path} as a workbook ({error}). If it is a zip archive, unpack it.") from None
+
+
+def _rows(sheet: Any, merges: bool) -> list[list[Any]]:
+    """An order's number may be merged down its lines. It belongs to each."""
+    rows = sheet.to_python()
+    top, left = sheet.start or (0, 0)
+    for (first, place), (last, _) in sheet.merged_cell_ranges if merges else ():
+        for row in rows[first - top + 1 : last - top + 1] if first >= top and place >= left else ():
+            row[place - left : place - left + 1] = rows[first - top][place - left : place - left + 1]
+    return rows
 
 
 def _as_csv(rows: list[list[Any]]) -> bytes:
@@ -39,10 +53,16 @@ def _as_shown(cell: Any) -> Any:
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 
-def choose_sheet(sheets: Sheets, wanted: str | int | None) -> str:
-    names = list(sheets)
+def _has_columns(sheet: bytes, options: ReadOptions) -> bool:
+    top = split_rows(sheet[: 1 << 16].decode(errors="ignore").split("\n")[:100], ",")
+    return find_header([row for row in top if row], options.column_names) is not None
+
+
+def choose_sheet(sheets: Sheets, options: ReadOptions) -> str:
+    names, wanted = list(sheets), options.sheet
     if wanted is None:
         filled = sorted((name for name in names if sheets[name].strip(b'",\n')), key=lambda name: -len(sheets[name]))
+        filled = [name for name in filled if _has_columns(sheets[name], options)] or filled
         if len(filled) > 1:
             readings = [Reading(f"the sheet {name}", {"sheet": name}) for name in filled]
             raise AmbiguousInputError(f"The workbook has several sheets ({', '.join(filled)}).", readings)

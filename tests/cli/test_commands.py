@@ -149,6 +149,21 @@ def test_bad_input_exits_2_with_a_short_message(cli, tmp_path, line, message):
     assert len(printed) < 700
 
 
+def test_a_questions_flags_can_be_pasted(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("1,2,3\n2,3\n3,1,2,5\n4,5")
+    advice = [line.split(" (")[0] for line in cli("mine @a.csv --min-count 1", status=2) if line.startswith("--")]
+    assert advice == ["--layout basket --basket-col 0", "--layout basket --no-basket-col"]
+    assert cli(f"mine @a.csv --min-count 1 {advice[0]}")[0].startswith("Read 4 baskets with 4 distinct")
+    assert cli(f"mine @a.csv --min-count 1 {advice[1]}")[0].startswith("Read 4 baskets with 5 distinct")
+
+
+def test_bins_as_flags_and_in_a_job_file(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("region,age,spend\nNA,20,5\nNA,30,5\nEU,40,50\nEU,50,5")
+    (tmp_path / "job.toml").write_text("missing = []\n[bins]\nage = 2\nspend = [10]")
+    for flags in ("--bins age=2 --bins spend=10, --no-missing", "--config @job.toml"):
+        assert "age=(-inf, 40), region=NA, spend=(-inf, 10) 2 0.5" in cli(f"mine @a.csv --min-count 2 {flags}")
+
+
 def test_generate_and_profile(cli):
     cli("generate @made --baskets 1e3 --items 50 --format text")
     assert json.loads(cli("profile @made --json --supports 0.2")[0])["baskets"] == 1000

@@ -116,7 +116,9 @@ def test_a_workbook_reads_as_its_csv_would(fim, tmp_path):
     day = datetime.date(2024, 3, 1)
     for row in [["Sales"], [], ["order", "item"], [1, "salt, coarse"], [1, 7], [2.0, "007"], [2, day]]:
         book.active.append(row)
+    book.active.merge_cells("A4:A5")
     book.create_sheet("Empty")
+    book.create_sheet("Notes").append(["Made in March"])
     book.save(tmp_path / "a.xlsx")
     expected = [["007", "2024-03-01"], ["7", "salt, coarse"]]
     assert contents(fim.read_baskets(tmp_path / "a.xlsx", **LONG)) == expected

@@ -65,6 +65,7 @@ def attributes(draw, baskets, keys, names):
     return names, lines, {"layout": "attributes", "header": True}
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:Some items differ only")
 LAYOUTS = [ragged, padded, keyed, long, onehot, in_one_cell, attributes]
 
 

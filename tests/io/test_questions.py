@@ -38,6 +38,7 @@ LIKELIEST = {
     "quantities": ("tea,jam\n2,1\n0,1\n1,0", {}, "tea+jam jam tea"),
     "a later key": ("tea,who,jam\n1,ann,0\n1,bo,1", ONEHOT, "tea tea+jam"),
     "a later numeric key": ("tea,till,jam\n1,17,0\n1,12,1", ONEHOT, "tea tea+jam"),
+    "a column beside the items": ("id,Item 1,Item 2,note\n1,tea,jam,ok", BASKET | {"basket_col": "id"}, "tea+jam"),
     "a missing answer": ("smoker,cough\nyes,?\nno,yes", ATTRIBUTES, "smoker=yes smoker=no+cough=yes"),
 }
 

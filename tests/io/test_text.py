@@ -45,6 +45,11 @@ def test_a_title_above_the_header(read, title):
     assert read(title + LINES, "other.csv", basket_col=0, item_col=1) == FROM_LINES
 
 
+def test_items_that_look_alike_stay_apart_and_are_named(read):
+    with pytest.warns(spark_fim.FimWarning, match="'Tea' and 'tea'"):
+        assert read("order,item\n1,tea\n1,Tea\n", **LONG) == [["Tea", "tea"]]
+
+
 def test_column_names_in_another_case_with_spaces_and_dots(fim, tmp_path):
     (tmp_path / "a.csv").write_text(LINES.replace("order,item", " Order No. ,ITEM.`name`"))
     baskets = fim.read_baskets(tmp_path / "a.csv", basket_col="order no.", item_col="item.`name`")
@@ -172,6 +177,7 @@ def test_rows_without_a_key_are_counted_and_join_no_basket(fim, tmp_path):
         ('order,item\n1,"a\n2,6" pan\n', LONG, "not properly closed"),
         ("a,b\n1,1\n0,0\n1,two\n", {"layout": "onehot"}, "Column 'b' holds 'two'"),
         ("PK\x03\x04", {}, "workbook"),
+        (BASKETS + "Total: 4 baskets\n", {}, "footer"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_named(fim, tmp_path, text, options, message):

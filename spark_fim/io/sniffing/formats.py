@@ -9,6 +9,7 @@ from spark_fim.errors import InputError
 
 _SPMF_TAG = re.compile(r"@(CONVERTED_FROM_|ITEM=|RELATION_NAME=|ATTRIBUTE=)")
 _NUMBERS = re.compile(r"[\d\s]*")
+_FOOTER = re.compile(r"(?i)```|(grand )?totals?:? +\d+( \w+)?|\(?\d+ rows?( affected)?\)?")
 _FOREIGN = {
     r"[\d ]+:[-\d.]+:[-\d. ]+(:\d+)?": "SPMF's utility format. Keep what stands before each line's first colon",
     r"((<\d+> +)?(\d+(\[\d+\])? +)*-1 +)+-2( +SUtility:\d+)?": "SPMF's sequence format. Take out every -1 and -2",
@@ -25,6 +26,12 @@ def is_spmf(lines: Sequence[str]) -> bool:
     has_comments = any(line.startswith(("#", "%", "@")) for line in lines)
     data = _data(lines)
     return (has_comments and bool(data) and all(map(_NUMBERS.fullmatch, data))) or any(map(_SPMF_TAG.match, lines))
+
+
+def refuse_footer(rows: Sequence[Sequence[str]]) -> None:
+    """Where every line is a basket, a footer would be one more."""
+    if rows and _FOOTER.fullmatch(last := " ".join(rows[-1]).strip()):
+        raise InputError(f"The last line ({last!r}) is a footer or a code fence, not a basket. Take it out.")
 
 
 def refuse_other_formats(path: str, lines: Sequence[str]) -> None:

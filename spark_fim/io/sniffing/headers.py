@@ -33,7 +33,7 @@ def header_position(rows: Sequence[Row]) -> int:
         if sum(map(bool, row)) >= min(max(width - 1, 2), width) and filled(row) >= width:
             # If this row reads like the data, the one above is a header that lacks names at its end.
             is_data = any(cell in column(rows[at + 1 :], place) for place, cell in enumerate(row[:_JUDGED_COLUMNS]))
-            return at - 1 if at and is_data and filled(rows[at - 1]) >= min(width - 1, 2) else at
+            return at - 1 if at and is_data and filled(rows[at - 1]) > 1 and len(rows[at - 1]) >= width else at
     return 0
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_fim.io.grids import Grid
 from spark_fim.io.lists import is_list
-from spark_fim.io.questions import Reading
+from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing.keys import is_key_name, leading_keys
 from spark_fim.io.sniffing.rows import Row, numbered
 from spark_fim.io.values import amount, as_text, has_digit, is_flag, number
@@ -91,14 +91,26 @@ def as_rows(grid: Grid, places: list[int]) -> list[Row]:
     return [list(row) for row in zip(*(texts(grid, at) for at in places), strict=True)]
 
 
+def beside_numbered(grid: Grid, places: list[int]) -> list[int]:
+    """The named columns that stand beside Item 1, Item 2 and so on."""
+    named = [at for at in places if isinstance(reference(grid, at), str)]
+    items = numbered([grid.schema[at].name for at in named])
+    return [at for place, at in enumerate(named) if place not in items and any(texts(grid, at))] if items else []
+
+
 def key_places(grid: Grid, places: list[int]) -> list[int]:
     """Among cells of items, the columns that read like keys."""
     names = [grid.schema[at].name for at in places]
-    if grid.has_names and (items := numbered(names)) and len(items) < len(places):
-        return [at for place, at in enumerate(places) if place not in items]
+    if beside := beside_numbered(grid, places):
+        return beside
     named = [at for at, name in zip(places[:3], names, strict=False) if grid.has_names and is_key_name(name)]
     keys = sorted({*named, *places[: leading_keys(as_rows(grid, places))]})
     return keys if len(keys) < len(places) else []
+
+
+def layout_question(first: list[str], readings: list[Reading]) -> AmbiguousInputError:
+    shown = ", ".join(first[:12])[:300] + ", ..." * (len(first) > 12)
+    return AmbiguousInputError(f"The layout is ambiguous: the rows form a table ({shown}).", readings)
 
 
 def plausible_layouts(grid: Grid, keys: list[str]) -> list[Reading]:
@@ -139,6 +151,8 @@ def plausible_layouts(grid: Grid, keys: list[str]) -> list[Reading]:
 def _are_lines(keys: list[str], items: list[str], has_key_name: bool) -> bool:
     """Keys repeat, and are no items or flags."""
     distinct = set(keys)
+    if len(distinct) < 10 < len(keys) / 20 and not has_digit(keys[0]):  # A category.
+        return False
     if len(distinct) == len(keys) or has_key_name:
         return len(distinct) < len(keys)
     is_apart = distinct.isdisjoint(items) or (len(keys) > 20 and all(map(str.isdecimal, distinct)))

@@ -1,0 +1,76 @@
+"""A whole basket in one cell: an array, a list written out, or items with a separator."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_fim.encoding.columns import find_column
+from spark_fim.encoding.keys import decoded
+from spark_fim.encoding.types import describe
+from spark_fim.errors import InputError
+from spark_fim.io.basket_lines import ITEMS
+from spark_fim.io.cells import without_blanks
+from spark_fim.io.grids import Grid
+from spark_fim.io.lists import is_list, parse_list
+from spark_fim.io.options import ReadOptions, option
+from spark_fim.io.questions import AmbiguousInputError, Reading
+from spark_fim.io.sniffing import layouts
+from spark_fim.io.values import each_distinct
+from spark_fim.runners.table import Table
+
+
+def find_items_column(grid: Grid, keys: list[str], options: ReadOptions) -> str | None:
+    columns = grid.schema.names
+    if options.items_col is not None:
+        return find_column(columns, options.items_col, "items_col")
+    places = layouts.list_places(grid, keys)
+    if options.item_sep is not None and not places:
+        others = layouts.open_places(grid, keys)
+        places = [at for at in others if len(others) == 1 or options.item_sep in "\n".join(layouts.texts(grid, at))]
+        if not places:
+            raise InputError(f"No column holds {options.item_sep!r}. Check {option('item_sep')}, or give items_col.")
+    places = [at for at in places if columns[at] == "items"] or places
+    if len(places) > 1:
+        readings = [Reading(f"those in {columns[at]}", {"items_col": layouts.reference(grid, at)}) for at in places]
+        raise AmbiguousInputError(f"Several columns hold lists ({', '.join(columns[at] for at in places)}).", readings)
+    return find_column(columns, places[0], "items_col") if places else None
+
+
+def read_items_column(grid: Grid, name: str, keys: list[str], options: ReadOptions) -> Table:
+    columns, data_type = grid.schema.names, grid.schema.field(name).type
+    are_lists = False
+    if pa.types.is_list(data_type):
+        options.refuse(["item_sep", "missing"], f"the array column {name!r}")
+    elif not pa.types.is_string(data_type):
+        raise InputError(
+            f"Column {name!r} is {describe(data_type)}, not a list. One item a row needs {option('item_col')}."
+        )
+    else:
+        cells = [cell for cell in layouts.texts(grid, columns.index(name)) if cell]
+        are_lists = sum(map(is_list, cells)) > len(cells) / 2
+        if not are_lists and options.item_sep is None:
+            seps = layouts.inner_separators(cells) or [sep for sep in ",;| " if sep in "".join(cells)] or [","]
+            raise AmbiguousInputError(
+                f"Column {name!r} is text, not an array. If it is one item, name it with {option('item_col')}.",
+                [Reading(f"{sep!r} is between the items", {"item_sep": sep}) for sep in seps],
+            )
+    bystanders = [each for each in columns if columns.count(each) == 1] if options.items_col is None else []
+    table = grid.rows([*keys, *bystanders, name], options)
+    if pa.types.is_list(data_type) and name == "items":
+        return table
+    others = [at for at, column in enumerate(table.columns) if column not in (name, "items")]
+    table = table.select_at([*others, table.columns.index(name)], [*(table.columns[at] for at in others), "items"])
+    if pa.types.is_list(data_type):
+        return table
+    return table.map(table.schema.set(len(others), ITEMS), _split_items, are_lists, options, may_refuse=are_lists)
+
+
+def _split_items(are_lists: bool, options: ReadOptions, batch: pa.RecordBatch) -> list[pa.Array]:
+    *others, cells = batch.columns
+    sep = options.item_sep or ","
+    if are_lists:
+        lists = each_distinct(cells, lambda cell: parse_list(cell, sep) if cell else None, ITEMS.type)
+    else:
+        lists = pc.split_pattern(decoded(cells), sep)
+    return [*others, without_blanks(lists, options.missing)]
