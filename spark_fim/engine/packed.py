@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from spark_fim.encoding.columns import Columns
 from spark_fim.encoding.vocabulary import Vocabulary
 from spark_fim.engine import blocks, census
-from spark_fim.engine.blocks import BLOCK, VOCABULARY, Block, Summary
+from spark_fim.engine.blocks import BLOCK, SAMPLE, VOCABULARY, Block, Summary
 from spark_fim.engine.census import Census, ItemFilter
 from spark_fim.engine.database import Database
 from spark_fim.engine.proof import Proof
@@ -32,7 +33,7 @@ class PackedBaskets:
         self.run, self.columns = run, columns
         with run.step("pack"):
             batches = table.batches(columns.names).merge_tasks()
-            self._stored = run.scratch.keep(batches.then(blocks.pack, columns, max_basket_size, run.settings), 3)
+            self._stored = run.scratch.keep(batches.then(blocks.pack, columns, max_basket_size, run.settings), 4)
         summaries: list[Summary] = self._stored.notes
         self._summaries = summaries
         self.proof = Proof.total(summary.proof for summary in summaries)
@@ -40,6 +41,8 @@ class PackedBaskets:
         self.items = sum(size * baskets for size, baskets in self.sizes.items())
         self._codes = sum(summary.codes for summary in summaries)
         run.input_tasks = len({summary.task for summary in summaries})
+        most = run.tasks_for(self.items)
+        run.scan_tasks = max(min(run.input_tasks, most * _TASKS_PER_SLOT if most == run.slots else most), 1)
         run.report.baskets, run.report.blocks = self.proof.baskets, len(summaries)
         run.report.longest_basket = max(self.sizes, default=0)
         run.report.reading = {**table.reading, "direct_parquet": READ_DIRECTLY in self._stored.ledger}
@@ -58,18 +61,19 @@ class PackedBaskets:
         wanted = vocabulary.matches(item_filter.containing)[0] if item_filter.containing else None
         return Database(
             self.run,
-            self._blocks,
+            partial(self._blocks, BLOCK),
             self._small_blocks if self.items + self.proof.baskets <= self.run.settings.small_items else None,
             self.proof,
             vocabulary,
             item_filter.min_counts(vocabulary.group_sizes),
             View(vocabulary.codebook, wanted),
             pairs=sum(math.comb(size, 2) * baskets for size, baskets in self.sizes.items()),
+            sampled_blocks=partial(self._blocks, SAMPLE) if all(s.has_sample for s in self._summaries) else None,
         )
 
-    def _blocks(self) -> Stream[Block]:
-        most, stream = self.run.slots * _TASKS_PER_SLOT, self._stored.field(BLOCK)
-        return stream.merge_tasks(most) if self.run.input_tasks > most else stream
+    def _blocks(self, field: int) -> Stream[Block]:
+        stream = self._stored.field(field)
+        return stream.merge_tasks(self.run.scan_tasks) if self.run.input_tasks > self.run.scan_tasks else stream
 
     def _small_blocks(self) -> list[Block]:
         previewed = [summary.block for summary in self._summaries if summary.block]
@@ -86,7 +90,9 @@ class PackedBaskets:
     def _census(self, item_filter: ItemFilter) -> Census:
         limit = self.run.settings.max_frequent_items
         if not self._census_fits_driver:
-            tasks = max(self.run.slots, math.ceil(self._codes * _CENSUS_WEIGHT / self.run.settings.reducer_counts))
+            tasks = self.run.tasks_for(
+                load := self._codes * _CENSUS_WEIGHT, least=load / self.run.settings.reducer_counts
+            )
             pieces = self._stored.field(VOCABULARY).then(_split, tasks).shuffle(tasks)
             return census.join_ranges(pieces.map(_reduce, item_filter, limit, self.proof).collect(), limit)
         parts = [summary.vocabulary for summary in self._summaries if summary.vocabulary]

@@ -21,14 +21,15 @@ class View(NamedTuple):
     codebook: Codebook
     wanted: Array | None = None  # A basket with none of these items is emptied.
     given: tuple[int, ...] = ()  # Only baskets with all these items, which are then left out.
-    lots: tuple[float, float, int] | None = None  # Only baskets whose lot is in [low, high), under a seed.
+    sample: tuple[float, int] | None = None  # Only this share of the baskets, drawn under a seed.
+    segment: tuple[int, int] | None = None  # Only this one of so many random parts.
 
     def read(self, block: Block) -> Sets:
-        baskets = block.baskets.widen()
-        if self.lots:
-            low, high, seed = self.lots
-            lots = draw_lots(block, seed)
-            baskets = take_rows(baskets, np.flatnonzero((low <= lots) & (lots < high)))
+        rows = None if self.sample is None else block.draw_sample(*self.sample)
+        if self.segment:
+            own = np.flatnonzero(block.deal_rows(self.segment[1]) == self.segment[0])
+            rows = own if rows is None else np.intersect1d(rows, own)
+        baskets = block.baskets.widen() if rows is None else block.baskets.widen_rows(rows)
         ranks = block.codebook.codes_in(self.codebook)
         if not (block.is_sorted and np.array_equal(ranks, np.arange(len(ranks)))):
             baskets = recode(baskets, ranks)
@@ -40,22 +41,11 @@ class View(NamedTuple):
         return baskets
 
 
-def draw_lots(block: Block, seed: int) -> Array:
-    """A number in [0, 1) for each basket, evenly spaced but in random order.
-
-    It depends on the basket's place, not its content (equal baskets would cluster), and not on the block's
-    number, which may change when Spark recomputes.
-    """
-    random = np.random.default_rng([seed, block.proof.layout])
-    rows = len(block.baskets.lengths)
-    return np.minimum((random.permutation(rows) + random.random()) / max(rows, 1), np.nextafter(1.0, 0.0))
-
-
 class Scan:
     """One task's baskets, a block at a time."""
 
     def __init__(self, view: View, blocks: Iterable[Block]) -> None:
-        self.item_count = len(view.codebook.items)
+        self.codebook, self.item_count = view.codebook, len(view.codebook.items)
         self.proof = Proof()
         self.rows = 0
         self._view, self._blocks = view, iter(blocks)
