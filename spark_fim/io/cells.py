@@ -122,9 +122,10 @@ def split_cells(sep: str, stream: Iterable[Lines]) -> Iterator[Rows]:
         kept = pc.utf8_trim(text, _PADDING + sep + '"' * is_quoted)
         is_filled = pc.greater(pc.binary_length(kept), 0)
         if not pending and not is_quoted:
-            split = pc.ascii_split_whitespace(kept) if sep == " " else pc.split_pattern(text, sep)
-            cells = split if pc.all(is_filled).as_py() else split.filter(is_filled)
-        elif pending or not pc.all(is_filled).as_py() or (cells := _of_one_width(text, sep)) is None:
+            text = kept if sep == " " else text
+            text = text if is_filled.false_count == 0 else text.filter(is_filled)
+            cells = pc.ascii_split_whitespace(text) if sep == " " else pc.split_pattern(text, sep)
+        elif pending or is_filled.false_count or (cells := _of_one_width(text, sep)) is None:
             records, pending = parse(pending + text.to_pylist(), sep)
             cells = pa.array([record for record in records if any(map(strip, record))], pa.list_(pa.string()))
         yield Rows(cells, starts_file, file)
