@@ -49,7 +49,9 @@ def read_items_column(grid: Grid, name: str, keys: list[str], options: ReadOptio
     else:
         cells = [cell for cell in layouts.texts(grid, columns.index(name)) if cell]
         are_lists = sum(map(is_list, cells)) > len(cells) / 2
-        if not are_lists and options.item_sep is None:
+        if are_lists and options.item_sep is None:
+            _check_list_separator(cells)
+        elif options.item_sep is None:
             seps = layouts.inner_separators(cells) or [sep for sep in ",;| " if sep in "".join(cells)] or [","]
             raise AmbiguousInputError(
                 f"Column {name!r} is text, not an array. If it is one item, name it with {option('item_col')}.",
@@ -64,6 +66,14 @@ def read_items_column(grid: Grid, name: str, keys: list[str], options: ReadOptio
     if pa.types.is_list(data_type):
         return table
     return table.map(table.schema.set(len(others), ITEMS), _split_items, are_lists, options, may_refuse=are_lists)
+
+
+def _check_list_separator(cells: list[str]) -> None:
+    """Lists such as {a;b}, which commas do not split."""
+    lists = [parse_list(cell) for cell in cells if is_list(cell) and not set(cell) & set("'\"")]
+    if max(map(len, lists), default=0) == 1 and (seps := layouts.inner_separators([own[0] for own in lists if own])):
+        readings = [Reading(f"{sep!r} is between the items", {"item_sep": sep}) for sep in [*seps, ","]]
+        raise AmbiguousInputError("No list holds a comma.", readings)
 
 
 def _split_items(are_lists: bool, options: ReadOptions, batch: pa.RecordBatch) -> list[pa.Array]:

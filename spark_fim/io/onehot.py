@@ -27,6 +27,8 @@ def onehot_keys(grid: Grid, keys: list[str], options: ReadOptions) -> list[str]:
     if len(places) == first:
         raise InputError(f"The one-hot table has no item columns, only {', '.join(names)}. Check {option('sep')}.")
     if not unsure[first:]:
+        if not options.quantities:
+            _check_for_sums(grid, places[first:])
         return list(dict.fromkeys([*names[:first], *keys, *grid.own_keys]))
     for at in labels:
         cells = [cell for cell in texts(grid, at) if cell]
@@ -42,6 +44,16 @@ def onehot_keys(grid: Grid, keys: list[str], options: ReadOptions) -> list[str]:
         readings.append(Reading("the other numbers are quantities", keyed(own) | {"quantities": True}))
     shown = ", ".join(names[at] for at in unsure[:20])
     raise AmbiguousInputError(f"Some columns of the one-hot table do not read like items ({shown}).", readings)
+
+
+def _check_for_sums(grid: Grid, places: list[int]) -> None:
+    """A spreadsheet's last row may add up the others, with no label."""
+    if any(pa.types.is_boolean(grid.schema[at].type) for at in places):
+        return
+    columns = [[amount(cell) or 0 for cell in grid.sample(at)] for at in places[:20]]
+    if all(len(own) > 2 and own[-1] == sum(own[:-1]) for own in columns) and any(own[-1] > 1 for own in columns):
+        cause = "The last row is the sum of the others. If it is a row of totals, take it out."
+        raise AmbiguousInputError(cause, [Reading("it is a basket", {"quantities": True})])
 
 
 def _may_be_key(grid: Grid, at: int) -> bool:

@@ -111,5 +111,5 @@ def _placed(keys: int, batch: pa.RecordBatch) -> list[pa.Array]:
 
 def _first_in_two_folders(batches: Iterator[pa.RecordBatch]) -> Iterator[str]:
     for batch in batches:
-        for row in batch.filter(list_lengths(batch.column("items")) > 1).slice(0, 1).to_pylist():
+        for row in batch.filter(pa.array(list_lengths(batch.column("items")) > 1)).slice(0, 1).to_pylist():
             yield ", ".join(f"{name}={value}" for name, value in row.items() if name != "items")

@@ -12,7 +12,7 @@ from spark_fim.io.conditions import filter_text
 from spark_fim.io.delimited import Delimited
 from spark_fim.io.item_cells import check_for_padding, key_question
 from spark_fim.io.lines import TextFiles
-from spark_fim.io.lists import is_list
+from spark_fim.io.lists import is_list, parse_list
 from spark_fim.io.options import TEXT_OPTIONS, ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing import layouts
@@ -50,7 +50,7 @@ def read_text(text: TextFiles, extension: str, options: ReadOptions) -> Source:
 def _are_list_lines(text: TextFiles, options: ReadOptions) -> bool:
     lines = [line for line in text.head if line.strip()]
     is_plain = not any((options.sep, options.header, options.skip_rows, options.units_row, options.item_sep))
-    return is_plain and bool(lines) and all(map(is_list, lines))
+    return is_plain and all(map(is_list, lines)) and any(len(parse_list(line)) > 1 for line in lines)
 
 
 def _filtered(baskets: Table, options: ReadOptions) -> Table:
@@ -158,6 +158,16 @@ def _check_for_keys(source: Delimited, options: ReadOptions) -> None:
         keys = _leading_keys(_body(rows)[:-2], may_repeat=may_repeat)
     if keys:
         raise key_question(list(range(keys)), layout="basket")
+    lasts = [row[filled(row) - 1] for row in rows[1:]]
+    if (
+        options.layout is None
+        and len(lasts) > 2
+        and lasts in ([str(n + at) for n in range(len(lasts))] for at in (1, 2))
+    ):
+        raise AmbiguousInputError(
+            "Each line ends with its own number. If that is a key, move it to the front.",
+            [Reading("it is an item", {"layout": "basket"})],
+        )
 
 
 def _check_single_cells(rows: list[Row]) -> None:

@@ -80,7 +80,7 @@ def without_totals(among_codes: bool, rows: Rows) -> Rows:
 def of_width(needed: int, width: int, rows: Rows) -> Rows:
     cells, lengths = rows.cells, list_lengths(rows.cells)
     if (lengths > width).any():
-        too_wide = cells.filter(lengths > width)
+        too_wide = cells.filter(pa.array(lengths > width))
         if (extra := list_lengths(without_blanks(pc.list_slice(too_wide, width)))).any():
             row = too_wide[int(np.argmax(extra))].as_py()
             raise InputError(
@@ -89,7 +89,7 @@ def of_width(needed: int, width: int, rows: Rows) -> Rows:
                 "(--layout basket) and only the key columns."
             )
     leave_out("rows too short to hold the named columns", (lengths < needed).sum())
-    return rows._replace(cells=cells.filter(lengths >= needed)) if (lengths < needed).any() else rows
+    return rows._replace(cells=cells.filter(pa.array(lengths >= needed))) if (lengths < needed).any() else rows
 
 
 def to_columns(
@@ -117,14 +117,14 @@ def _places(cells: pa.Array) -> tuple[Array, Array]:
 def other_cells(keys: list[int], missing: Sequence[str] | None, cells: pa.Array) -> pa.Array:
     offsets, places = _places(cells)
     is_item = ~np.isin(places, keys)
-    return without_blanks(list_array(offsets_of(is_item)[offsets], cells.flatten().filter(is_item)), missing)
+    return without_blanks(list_array(offsets_of(is_item)[offsets], cells.flatten().filter(pa.array(is_item))), missing)
 
 
 def flagged_names(names: pa.Array, cells: pa.Array) -> pa.Array:
     """`names` is null for the keys."""
     offsets, places = _places(cells)
     is_item = np.append(np.asarray(names.is_valid()), False)[np.minimum(places, len(names))]
-    values = trimmed(cells.flatten().filter(is_item))
+    values = trimmed(cells.flatten().filter(pa.array(is_item)))
     if (flags := wide.are_set(values)).null_count:
         at = int(np.argmax(flags.is_null()))
         raise wide.no_flag(names[int(places[is_item][at])].as_py(), values[at].as_py())

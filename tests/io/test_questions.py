@@ -39,6 +39,10 @@ LIKELIEST = {
     "a later key": ("tea,who,jam\n1,ann,0\n1,bo,1", ONEHOT, "tea tea+jam"),
     "a later numeric key": ("tea,till,jam\n1,17,0\n1,12,1", ONEHOT, "tea tea+jam"),
     "a column beside the items": ("id,Item 1,Item 2,note\n1,tea,jam,ok", BASKET | {"basket_col": "id"}, "tea+jam"),
+    "lists with semicolons": ("{tea;jam}\n{tea}", {}, "tea+jam tea"),
+    "words in a cell": ("1;tea jam\n2;tea\n3;jam bun tea\n4;bun jam", {}, "tea+jam tea jam+bun+tea bun+jam"),
+    "a last cell that counts": ("a,b,1\na,2\nb,3\na,b,4", {}, "a+b+1 a+2 b+3 a+b+4"),
+    "a last row like a sum": ("a,b\n1,0\n1,1\n0,0\n2,1", ONEHOT, "a a+b + a+b"),
     "a missing answer": ("smoker,cough\nyes,?\nno,yes", ATTRIBUTES, "smoker=yes smoker=no+cough=yes"),
 }
 

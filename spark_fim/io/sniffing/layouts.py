@@ -118,10 +118,12 @@ def plausible_layouts(grid: Grid, keys: list[str]) -> list[Reading]:
     scored: list[tuple[float, Reading]] = []
     columns = {at: texts(grid, at) for at in places[:_JUDGED_COLUMNS]}
     labels, leading = label_places(grid, places), key_places(grid, list(columns))
+    firsts = next(iter(columns.values()), [])
+    is_keyed = len(set(firsts)) == len(firsts)
     for at, cells in columns.items():
         for sep in inner_separators(cells)[:2]:
             is_named = bool(_ITEM_NAME.search(grid.schema[at].name))
-            is_likely = _recurring(cells, sep) > 0.3 and (is_named or len(places) <= 3) and sep != " "
+            is_likely = _recurring(cells, sep) > 0.3 and (is_named or len(places) <= 3) and (sep != " " or is_keyed)
             options: dict[str, Any] = {"items_col": reference(grid, at), "item_sep": sep}
             meaning = f"one basket a row, in column {reference(grid, at)}"
             scored.append((9 + is_named if is_likely else 2.5, Reading(meaning, options)))
@@ -150,6 +152,7 @@ def plausible_layouts(grid: Grid, keys: list[str]) -> list[Reading]:
 
 def _are_lines(keys: list[str], items: list[str], has_key_name: bool) -> bool:
     """Keys repeat, and are no items or flags."""
+    keys = [key for key in keys if key]
     distinct = set(keys)
     if len(distinct) < 10 < len(keys) / 20 and not has_digit(keys[0]):  # A category.
         return False
