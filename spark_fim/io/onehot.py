@@ -12,7 +12,7 @@ from spark_fim.io.options import ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing.keys import counts_rows, is_key_name
 from spark_fim.io.sniffing.layouts import label_places, open_places, reference, texts
-from spark_fim.io.values import amount, is_flag
+from spark_fim.io.values import amount, is_flag, lacks_value
 from spark_fim.io.wide import no_flag
 
 _ENOUGH_ROWS = 10  # So many different numbers are no quantities.
@@ -72,6 +72,8 @@ def _may_be_key(grid: Grid, at: int) -> bool:
 def _is_index(grid: Grid, *, is_label: bool) -> bool:
     cells = texts(grid, 0)
     if is_key_name(grid.schema[0].name):
-        return not all(map(is_flag, cells)) and (is_label or counts_rows(cells) or all(map(amount, cells)))
+        known = [cell for cell in cells if not lacks_value(cell)]
+        is_never_zero = all(map(amount, known)) and len(known) > len(cells) / 2
+        return not all(map(is_flag, cells)) and (is_label or counts_rows(cells) or is_never_zero)
     is_distinct = len(set(cells)) == len(cells)
     return is_distinct and (is_label or len(cells) >= _ENOUGH_ROWS) and sum(map(is_flag, cells)) <= len(cells) / 2

@@ -64,6 +64,8 @@ def test_gaps_in_a_frame_make_no_floats(fim, save):
     ("text", "options", "expected"),
     [
         ("1,0\n1,1\n1,0", ONEHOT, "_c0 _c0+_c1 _c0"),
+        ("#tag\ttea\tjam\n1\t0\t0\n1\t1\t0", {}, "#tag #tag+tea"),
+        ("order,tea,jam\n17,1,0\n,1,1\n19,0,1", {}, "tea tea+jam jam"),
         ("index,tea\n1,0\n1,1\n0,1", {}, "index index+tea tea"),
         ("has_id,tea\ntrue,false\nfalse,true", {}, "has_id tea"),
         ("tea,jam\n2,1\n0,1\n1,0", ONEHOT, "tea+jam jam tea"),

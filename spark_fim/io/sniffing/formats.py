@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from spark_fim.errors import InputError
+from spark_fim.io.sniffing.keys import counts_rows
 
 _SPMF_TAG = re.compile(r"@(CONVERTED_FROM_|ITEM=|RELATION_NAME=|ATTRIBUTE=)")
 _NUMBERS = re.compile(r"[\d\s]*")
@@ -25,7 +26,17 @@ def is_spmf(lines: Sequence[str]) -> bool:
     """SPMF's tags, or numbers under comment lines. Baskets of #tags or @handles are neither."""
     has_comments = any(line.startswith(("#", "%", "@")) for line in lines)
     data = _data(lines)
-    return (has_comments and bool(data) and all(map(_NUMBERS.fullmatch, data))) or any(map(_SPMF_TAG.match, lines))
+    if any(map(_SPMF_TAG.match, lines)):
+        return True
+    return has_comments and bool(data) and all(map(_NUMBERS.fullmatch, data)) and not _is_table(data)
+
+
+def _is_table(data: list[str]) -> bool:
+    """Flags, numbered rows or pairs, under a header that happens to begin with # or @."""
+    rows = [line.split() for line in data]
+    are_pairs = len(rows) > 8 and all(len(row) == 2 for row in rows)
+    has_flags = len(set(map(len, rows))) == 1 and any(len(set(row)) < len(row) for row in rows)
+    return are_pairs or has_flags or (len(rows) > 4 and counts_rows([row[0] for row in rows]))
 
 
 def refuse_footer(rows: Sequence[Sequence[str]]) -> None:
