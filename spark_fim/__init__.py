@@ -18,6 +18,7 @@ from spark_fim.algorithms.sampling import sample_size
 from spark_fim.compiling import compile_kernels
 from spark_fim.errors import FimError, FimWarning, InputError, LimitError, SourceChangedError
 from spark_fim.io import generating, reading
+from spark_fim.io.questions import AmbiguousInputError
 from spark_fim.plots import plot_support, write_report
 from spark_fim.profiling import Profile
 from spark_fim.report import Report
@@ -48,6 +49,7 @@ __all__ = [
     "DIC",
     "PCY",
     "SON",
+    "AmbiguousInputError",
     "Apriori",
     "AprioriTid",
     "Eclat",

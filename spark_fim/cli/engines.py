@@ -10,6 +10,7 @@ from spark_fim.cli.arguments import Arguments
 from spark_fim.cli.signals import cancel_on_signals
 from spark_fim.cli.terminal import Terminal
 from spark_fim.errors import FimError, InputError, NeedsSparkError
+from spark_fim.runners.arrow_files import list_files
 from spark_fim.runners.choice import spark_runner, under_spark_submit
 from spark_fim.runners.filesystem import is_local
 from spark_fim.runners.protocol import Runner
@@ -56,5 +57,5 @@ def on_an_engine(
 def _suits(local: ThreadRunner, inputs: Sequence[str], paths: Sequence[str]) -> bool:
     if not all(map(is_local, paths)):
         return False
-    sizes = (files.size() or 0 for path in inputs if (files := local.open_files(path)))
+    sizes = (size for path in inputs for size in (list_files(path) or {}).values())
     return sum(sizes) * _BUDGET_PER_INPUT_BYTE <= local.budget

@@ -21,7 +21,7 @@ def read_sheets(path: str, content: bytes) -> Sheets:
     try:
         from python_calamine import CalamineError, load_workbook
     except ImportError:
-        raise InputError(f"{path} is a workbook. To read it, run: pip install 'spark_fim[excel]'") from None
+        raise InputError(f'{path} is a workbook. In a clone of spark_fim, run: pip install ".[excel]"') from None
     try:
         book = load_workbook(io.BytesIO(content))
         merges = not path.lower().endswith(".ods")  # The library cannot tell them there.

@@ -39,6 +39,11 @@ class _Piece(NamedTuple):
     stop: int | None = None
 
 
+def has_stream_log(path: str) -> bool:
+    """A streaming job's folder also holds the files of batches that failed. Spark's own listing leaves them out."""
+    return ArrowFileSystem(path).is_folder(f"{path}/_spark_metadata")
+
+
 def list_files(path: str) -> dict[str, int] | None:
     """The sizes of the files at a path, folder or glob, or None if nothing is there."""
     files = ArrowFileSystem(path)
@@ -66,6 +71,8 @@ class ArrowFileSet:
 
     @classmethod
     def at(cls, runner: Runner, path: str) -> ArrowFileSet | None:
+        if has_stream_log(path):
+            runner.sql("A streaming job's folder")
         sizes = list_files(path)
         return None if sizes is None else cls(runner, path, ArrowFileSystem(path).absolute(path), sizes)
 

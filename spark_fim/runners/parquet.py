@@ -25,6 +25,7 @@ _FEWEST_BYTES, _WORTHWHILE_BYTES, _MOST_BYTES = 1 << 20, 3 << 19, 1 << 27  # For
 _BYTES_TO_OPEN = 1 << 14  # Opening a file takes as long as reading this much of it.
 _VALUES_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 25
 _CODED_BYTES = 4  # A plain string takes more, for its length alone.
+_CHECK_PAGES = {"page_checksum_verification": True} if int(pa.__version__.split(".")[0]) >= 15 else {}
 READ_DIRECTLY = ("read directly",)
 
 
@@ -112,7 +113,7 @@ def _read_range(schema: pa.Schema, file: DataFile, start: float, stop: float) ->
         if group.num_rows and start <= middle / metadata.num_rows < stop:
             chunks = {at: group.column(at) for at in leaves}
             coded = [at for at, chunk in chunks.items() if _is_coded(chunk) and len(paths[at]) <= 3]
-            options = {"read_dictionary": coded, "buffer_size": 1 << 20, "page_checksum_verification": True}
+            options = {"read_dictionary": coded, "buffer_size": 1 << 20} | _CHECK_PAGES
             with opened(file.path, metadata=metadata, **options) as reader:
                 rows = _rows_at_once(group.num_rows, list(chunks.values()))
                 for batch in reader.reader.iter_batches(rows, [number], leaves, use_threads=False):

@@ -170,3 +170,13 @@ def test_only_the_files_of_finished_tasks_are_published(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "_write_file", thrice)
     local.mine([list(word) for word in D.split()], min_count=2).save(tmp_path / "out")
     assert (words(local.load(tmp_path / "out")), len(pq.read_table(tmp_path / "out" / "itemsets"))) == (D_AT_2, 8)
+
+
+def test_a_streaming_jobs_folder_gives_only_its_committed_files(spark, tmp_path):
+    source, sink = spark.readStream.schema("items array<string>").parquet(save_d(tmp_path / "in")), tmp_path / "out"
+    writer = source.writeStream.option("checkpointLocation", str(tmp_path / "progress")).trigger(availableNow=True)
+    writer.start(str(sink)).awaitTermination()
+    save_d(sink)  # As a batch that failed would leave it.
+    assert words(fim.mine(sink, min_count=2)) == D_AT_2
+    with pytest.raises(fim.InputError, match="streaming job's folder needs Spark"):
+        local.mine(sink, min_count=2)

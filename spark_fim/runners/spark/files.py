@@ -18,7 +18,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.errors import InputError
-from spark_fim.runners.arrow_files import ArrowFileSet, list_files
+from spark_fim.runners.arrow_files import ArrowFileSet, has_stream_log, list_files
 from spark_fim.runners.protocol import Cut, RawLines, Runner
 from spark_fim.runners.spark.failures import explained
 from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for
@@ -44,7 +44,7 @@ class SparkFileSet(ArrowFileSet):
         if glob.glob(given) or os.path.exists(given):
             root = filesystem_for(spark, ".").absolute(given)
             pattern = escape_glob(root) if os.path.exists(given) else root
-        is_here = root.startswith("file:") and runner.tasks_reach(root)
+        is_here = root.startswith("file:") and runner.tasks_reach(root) and not has_stream_log(root)
         if is_here and (sizes := list_files(root)) and not any(name.endswith(_HADOOP_CODECS) for name in sizes):
             return cls(runner, given, root, sizes, spark, pattern)
         with explained():
