@@ -82,12 +82,21 @@ def to_pandas(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Any:
     """Lists stay in Arrow's memory, so that millions of rows cost no Python objects."""
     import pandas as pd
 
-    def series(column: pa.ChunkedArray) -> Any:
-        would_turn_float = pa.types.is_integer(column.type) and column.null_count
-        if pa.types.is_nested(column.type) or would_turn_float:
-            return pd.Series(pd.arrays.ArrowExtensionArray(column))
-        return column.to_pandas()
-
-    frame = pd.DataFrame(dict(enumerate(map(series, join_batches(schema, batches).columns))), copy=False)
+    table = join_batches(schema, batches)
+    table = table.rename_columns([str(at) for at in range(table.num_columns)])
+    columns = {
+        name: pd.arrays.ArrowExtensionArray(column)
+        for name, column in zip(table.column_names, table.columns, strict=True)
+        if pa.types.is_nested(column.type) or (pa.types.is_integer(column.type) and column.null_count)  # Or floats.
+    }
+    flat = table.drop(list(columns)).to_pandas(split_blocks=True)  # Arrow converts the columns at once, on threads.
+    frame = pd.DataFrame(
+        {n: columns[n] if n in columns else _writable(flat[n]) for n in table.column_names}, copy=False
+    )
     frame.columns = schema.names
     return frame
+
+
+def _writable(column: Any) -> Any:
+    """A column of one chunk shares Arrow's memory, which is read-only."""
+    return column if getattr(getattr(column.values, "flags", None), "writeable", True) else column.copy()

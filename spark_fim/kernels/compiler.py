@@ -52,6 +52,30 @@ def _prefetch(_typing_context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
+@intrinsic
+def _insert_lanes(_typing_context: Any, source: Any, start: Any, item: Any, target: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(32), 16)
+
+        def address(array: int, index: Any) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, args[array]).data
+            return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+
+        before, own = (builder.load(address(0, builder.add(args[1], args[1].type(n))), align=4) for n in (0, 1))
+        first = builder.insert_element(vector(None), args[2], ir.IntType(32)(0))
+        new = builder.shuffle_vector(first, first, vector(None))
+        least = builder.select(builder.icmp_unsigned("<", own, new), own, new)
+        builder.store(builder.select(builder.icmp_unsigned(">", before, least), before, least), address(3, args[4]), 4)
+        return context.get_dummy_value()
+
+    return numba.void(source, numba.int64, numba.uint32, target, numba.int64), generate
+
+
+def insert_lanes(source: Any, start: int, item: int, target: Any, place: int) -> None:
+    """For i below 16, `target[place + i] = max(source[start + i], min(source[start + i + 1], item))`, on uint32."""
+    _insert_lanes(source, start, item, target, place)
+
+
 def popcount(word: Any) -> int:
     return _popcount(word)
 

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.jit import Array, inner, kernel
+from spark_fim.kernels.jit import Array, inner, insert_lanes, kernel
 from spark_fim.kernels.sets import Sets, concatenate, narrow, shrink, take_rows
+
+_LANES = 16  # Rows are made so many items at a time, so they have that much room past their end.
+_LAST = np.uint32(2**32 - 1)
 
 
 class Entries(NamedTuple):
@@ -67,7 +70,7 @@ def join_itemsets(parts: Sequence[Itemsets]) -> Itemsets:
 
 class _Walk(NamedTuple):
     path: Array  # Entries from the root to the current one.
-    members: Array  # The current set, sorted.
+    members: Array  # Row k is a 0, then the required items and the first k chosen options, sorted.
     options: Array  # The optional items on the path.
     chosen: Array  # Indexes of the options that are in the current set.
     state: Array  # The scalars of `_expand`, kept between calls.
@@ -84,14 +87,15 @@ def expand(entries: Entries, min_length: int, max_length: int, batch_items: int 
     longest = int(wide.depths.max(initial=0))
     walk = _Walk(
         path=np.empty(longest, np.int64),
-        members=np.empty(longest + 1, np.uint32),
+        members=np.zeros((min(int(wide.optional.sum()), longest, max_length) + 1, longest + 2 + _LANES), np.uint32),
         options=np.empty(longest, np.uint32),
         chosen=np.empty(longest, np.int64),
         state=np.zeros(7, np.int64),
     )
     while True:
-        offsets, counts = np.empty(batch_items + 1, np.int64), np.empty(batch_items, np.int64)
-        items = np.empty(batch_items + longest, np.uint32)
+        most_rows = batch_items // 4 + 1  # NumPy gives larger arrays huge pages, which are cleared whole.
+        offsets, counts = np.empty(most_rows + 1, np.int64), np.empty(most_rows, np.int64)
+        items = np.empty(batch_items + longest + _LANES, np.uint32)
         rows = _expand(wide, min_length, max_length, walk, Itemsets(Sets(offsets, items), counts))
         if rows == 0:
             return
@@ -117,18 +121,21 @@ def _remove(members: Array, size: int, item: int) -> None:
 
 @kernel
 def _expand(entries: Entries, min_length: int, max_length: int, walk: _Walk, out: Itemsets) -> int:
-    path, members, options, chosen, state = walk
+    path, stack, options, chosen, state = walk
+    members, cells, width = stack[0, 1:], stack.reshape(-1), stack.shape[1]
     position, depth, size, option_count, chosen_count, next_option, count = state
     rows = filled = out.sets.offsets[0] = 0
-    while filled < len(out.counts):
+    while rows < len(out.counts) and filled + len(path) + _LANES < len(out.sets.items):
         options_left = option_count - next_option
         if count and options_left and size < max_length and size + options_left >= min_length:
-            _insert(members, size, options[next_option])
+            row = chosen_count * width
+            cells[row + size + 1] = _LAST
+            for start in range(row, row + size + 1, _LANES):
+                insert_lanes(cells, start, options[next_option], cells, start + width + 1)
             chosen[chosen_count] = next_option
             size, chosen_count, next_option = size + 1, chosen_count + 1, next_option + 1
         elif chosen_count:
             last = chosen[chosen_count - 1]
-            _remove(members, size, options[last])
             size, chosen_count, next_option = size - 1, chosen_count - 1, last + 1
             continue
         elif position < len(entries.items):
@@ -151,8 +158,8 @@ def _expand(entries: Entries, min_length: int, max_length: int, walk: _Walk, out
         else:
             break
         if count and min_length <= size <= max_length:
-            for at in range(size):
-                out.sets.items[np.uint64(filled + at)] = members[at]
+            for start in range(0, size, _LANES):
+                insert_lanes(cells, chosen_count * width + start, _LAST, out.sets.items, filled + start)  # A copy.
             filled += size
             out.counts[rows] = count
             rows += 1

@@ -57,4 +57,5 @@ def _instruction(name: str) -> Deferred:
     return Deferred(lambda compiler: cast(Deferred, inner(getattr(compiler, name))).compiled)
 
 
-popcount, lowest_bit, prefetch = map(_instruction, ("popcount", "lowest_bit", "prefetch"))
+popcount, lowest_bit = _instruction("popcount"), _instruction("lowest_bit")
+prefetch, insert_lanes = _instruction("prefetch"), _instruction("insert_lanes")
