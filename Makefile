@@ -57,5 +57,5 @@ $(VENV)/.installed-%: pyproject.toml | $(VENV)/bin/python
 
 # These old versions have wheels up to Python 3.11.
 $(OLD_VENV)/.installed: pyproject.toml | $(OLD_VENV)/bin/python
-	$(OLD_VENV)/bin/python -m pip install --quiet --editable . $(OLDEST) chispa hypothesis psutil pytest
+	$(OLD_VENV)/bin/python -m pip install --quiet --editable . $(OLDEST) chispa hypothesis plotly psutil pytest
 	@touch $@
