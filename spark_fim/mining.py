@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from spark_fim import provenance
 from spark_fim.algorithms import resolve
 from spark_fim.algorithms.base import Algorithm
 from spark_fim.algorithms.diagnosis import causes_and_ways_out, too_many_itemsets, why_empty
@@ -91,13 +92,16 @@ def mine(
         raise InputError("containing is empty, so no itemset could match. Name some items, or leave it out.")
     method = resolve(algorithm)
     method.check(query)
-    table, items_col = open_baskets(runner, baskets, items_col, query.group_by, reading)
-    columns = Columns.of(table.schema, items_col, query.group_by)
+    table, array_col = open_baskets(runner, baskets, items_col, query.group_by, reading)
+    columns = Columns.of(table.schema, array_col, query.group_by)
     if clashes := [name for name in columns.group_names if name.lower() in _RESERVED_NAMES]:
         raise InputError(f"The group column {clashes[0]!r} has the name of a result column. Rename it.")
     with notebook_progress() as shown:
         template = Run(runner, settings or Settings(), progress or shown)
-        return with_retries(template, lambda run: _mine_once(run, table, columns, method, query))
+        result = with_retries(template, lambda run: _mine_once(run, table, columns, method, query))
+    named = {} if items_col == "items" else {"items_col": items_col}
+    provenance.record(result.report, baskets, reading | named, query, method)
+    return result
 
 
 def _mine_once(run: Run, table: Table, columns: Columns, algorithm: Algorithm, query: Query) -> Result:

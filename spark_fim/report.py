@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+PROVENANCE = "provenance"
+
 
 def describe_left_out(left_out: Mapping[str, int]) -> list[str]:
     return [f"Left out {cause}: {rows:,}." for cause, rows in left_out.items()]
@@ -54,6 +56,11 @@ class Report:
             return self.details[name]
         raise AttributeError(name)
 
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The source, options, version and time. Empty for a result that was saved without them."""
+        return self.details.get(PROVENANCE, {})
+
     def to_dict(self) -> dict[str, Any]:
         plain = asdict(self)
         details = plain.pop("details")
@@ -75,7 +82,7 @@ class Report:
 
     def __str__(self) -> str:
         lines = [self.headline(), *filter(None, [self.reason])]
-        lines += [f"  {name}: {value}" for name, value in self.details.items()]
+        lines += [f"  {name}: {value}" for name, value in self.details.items() if name != PROVENANCE]
         for each in self.passes:
             candidates = f", {each.candidates:,} candidates" if each.candidates else ""
             lines.append(f"  {each.name}: {each.seconds:.2f} s{candidates}")

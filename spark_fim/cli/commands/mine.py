@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import fields
 from typing import Any
 
-from spark_fim import mining, profiling
+from spark_fim import mining, profiling, provenance
 from spark_fim.algorithms import ALGORITHMS, resolve
 from spark_fim.algorithms.base import Algorithm
 from spark_fim.algorithms.query import Query
@@ -48,7 +48,7 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
 
     def work(runner: Runner) -> None:
         terminal.progress("open the input")
-        source, thresholds = open_source(runner, path, options), {}
+        source, thresholds = open_source(runner, path, options).noting(**provenance.read_from(path, options)), {}
         check_output(runner, arguments, [source.baskets])
         common: dict[str, Any] = {"settings": settings, "progress": terminal.progress}
         if not has_threshold:
