@@ -16,6 +16,7 @@ from spark_fim.encoding.batches import list_array, list_lengths
 from spark_fim.errors import InputError
 from spark_fim.io.lines import Lines
 from spark_fim.io.values import without
+from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
 
 _END = "end"  # A last line that shows whether the one before it ended inside quotes.
@@ -53,6 +54,11 @@ def without_blanks(lists: pa.Array, missing: Sequence[str] | None = None, *, tri
     if values.null_count:
         offsets, values = offsets_of(np.asarray(values.is_valid()))[offsets], values.drop_null()
     return list_array(offsets, values)
+
+
+def only(lists: pa.Array, is_kept: Array) -> pa.Array:
+    """The lists with those of their flattened values that are flagged."""
+    return list_array(offsets_of(is_kept)[offsets_of(list_lengths(lists))], lists.flatten().filter(pa.array(is_kept)))
 
 
 def strip(cell: str) -> str:

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_fim.encoding.batches import list_lengths, with_values
 from spark_fim.encoding.columns import find_column
 from spark_fim.encoding.keys import decoded
 from spark_fim.encoding.types import describe
 from spark_fim.errors import InputError
+from spark_fim.io.amounts import Amounts
 from spark_fim.io.basket_lines import ITEMS
-from spark_fim.io.cells import without_blanks
-from spark_fim.io.grids import Grid
+from spark_fim.io.cells import only, trimmed, without_blanks
+from spark_fim.io.grids import Grid, Roles, sample_of
 from spark_fim.io.lists import is_list, parse_list
 from spark_fim.io.options import ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing import layouts
-from spark_fim.io.values import each_distinct
+from spark_fim.io.values import each_distinct, without
 from spark_fim.runners.table import Table
 
 
-def find_items_column(grid: Grid, keys: list[str], options: ReadOptions) -> str | None:
-    columns = grid.schema.names
+def find_items_column(grid: Grid, roles: Roles, options: ReadOptions) -> str | None:
+    columns, keys = grid.schema.names, roles.taken
     if options.items_col is not None:
         return find_column(columns, options.items_col, "items_col")
     places = layouts.list_places(grid, keys)
@@ -37,7 +43,8 @@ def find_items_column(grid: Grid, keys: list[str], options: ReadOptions) -> str 
     return find_column(columns, places[0], "items_col") if places else None
 
 
-def read_items_column(grid: Grid, name: str, keys: list[str], options: ReadOptions) -> Table:
+def read_items_column(grid: Grid, name: str, roles: Roles, options: ReadOptions) -> Table:
+    roles.check_apart(name)
     columns, data_type = grid.schema.names, grid.schema.field(name).type
     are_lists = False
     if pa.types.is_list(data_type):
@@ -58,7 +65,9 @@ def read_items_column(grid: Grid, name: str, keys: list[str], options: ReadOptio
                 [Reading(f"{sep!r} is between the items", {"item_sep": sep}) for sep in seps],
             )
     bystanders = [each for each in columns if columns.count(each) == 1] if options.items_col is None else []
-    table = grid.rows([*keys, *bystanders, name], options)
+    table = grid.rows([*roles.taken, *bystanders, name], options)
+    if roles.value:
+        table = _with_amounts(table, grid, name, roles.value, are_lists, options)
     if pa.types.is_list(data_type) and name == "items":
         return table
     others = [at for at, column in enumerate(table.columns) if column not in (name, "items")]
@@ -71,16 +80,57 @@ def read_items_column(grid: Grid, name: str, keys: list[str], options: ReadOptio
 def _check_list_separator(cells: list[str]) -> None:
     """Lists such as {a;b}, which commas do not split."""
     lists = [parse_list(cell) for cell in cells if is_list(cell) and not set(cell) & set("'\"")]
-    if max(map(len, lists), default=0) == 1 and (seps := layouts.inner_separators([own[0] for own in lists if own])):
+    if max(map(len, lists), default=0) == 1 and (
+        seps := layouts.inner_separators([own[0] or "" for own in lists if own])
+    ):
         readings = [Reading(f"{sep!r} is between the items", {"item_sep": sep}) for sep in [*seps, ","]]
         raise AmbiguousInputError("No list holds a comma.", readings)
 
 
+def _split(cells: pa.Array, are_lists: bool, options: ReadOptions) -> pa.Array:
+    if pa.types.is_nested(cells.type):
+        return cells
+    sep, cells = options.item_sep or ",", trimmed(decoded(cells))
+    if are_lists:
+        return each_distinct(cells, lambda cell: parse_list(cell, sep) if cell else None, ITEMS.type)
+    return pc.split_pattern(cells, sep)
+
+
 def _split_items(are_lists: bool, options: ReadOptions, batch: pa.RecordBatch) -> list[pa.Array]:
     *others, cells = batch.columns
-    sep = options.item_sep or ","
-    if are_lists:
-        lists = each_distinct(cells, lambda cell: parse_list(cell, sep) if cell else None, ITEMS.type)
-    else:
-        lists = pc.split_pattern(decoded(cells), sep)
-    return [*others, without_blanks(lists, options.missing)]
+    return [*others, without_blanks(_split(cells, are_lists, options), options.missing)]
+
+
+def _with_amounts(table: Table, grid: Grid, items: str, value: str, are_lists: bool, options: ReadOptions) -> Table:
+    """The column `value` as lists of numbers, one for each item that will stay."""
+    data_type = table.schema.field(value).type
+    if not pa.types.is_list(data_type) and not pa.types.is_string(data_type):
+        raise InputError(
+            f"Beside the baskets in {items!r}, {option('value_col')} must be a list with an amount for each item, but "
+            f"{value!r} is {describe(data_type)}. A basket's total cannot be divided among its items."
+        )
+
+    def first_amounts() -> Iterator[Any]:
+        yield from _split(pa.array(sample_of(grid, value), data_type), are_lists, options).flatten().to_pylist()
+
+    amounts = Amounts.of(value, getattr(data_type, "value_type", data_type), first_amounts(), options)
+    schema = table.schema.set(table.columns.index(value), pa.field(value, pa.list_(pa.float64())))
+    return table.map(schema, _read_amounts, items, amounts, are_lists, options, may_refuse=True)
+
+
+def _read_amounts(
+    items: str, amounts: Amounts, are_lists: bool, options: ReadOptions, batch: pa.RecordBatch
+) -> list[pa.Array]:
+    baskets, lists = (_split(batch.column(name), are_lists, options) for name in (items, amounts.name))
+    lengths, has_list = list_lengths(baskets), np.asarray(lists.is_valid())
+    if (differs := has_list & (list_lengths(lists) != lengths)).any():
+        shown = [f"{column[int(differs.argmax())].as_py()!r:.200}" for column in (baskets, lists)]
+        raise InputError(
+            f"The basket {shown[0]} has the amounts {shown[1]} in {amounts.name!r}. Give one for each item."
+        )
+    numbers = np.zeros(lengths.sum())
+    numbers[has_list.repeat(lengths)] = amounts.read(lists.flatten())
+    lists = with_values(baskets, pa.array(numbers))
+    if not pa.types.is_nested(batch.column(items).type):
+        lists = only(lists, np.asarray(without(trimmed(baskets.flatten()), options.missing).is_valid()))
+    return [lists if name == amounts.name else batch.column(at) for at, name in enumerate(batch.schema.names)]

@@ -36,7 +36,7 @@ def _quoted(match: re.Match[str]) -> str:
     return match[0] if match[0].startswith('"') else '"' + match[0].replace('"', '""') + '"'
 
 
-def parse_list(cell: str, sep: str = ",") -> list[str]:
+def parse_list(cell: str, sep: str = ",") -> list[str | None]:
     if cell.startswith("[") and not cell.startswith("['"):
         with suppress(ValueError):
             items = _JSON.decode(cell)
@@ -51,7 +51,7 @@ def parse_list(cell: str, sep: str = ",") -> list[str]:
         between = re.escape(sep.strip() or sep)
         tokens = [token.strip() for token in re.findall(rf"\s*({_QUOTED}|.+?)\s*(?:{between}|$)", inside, re.DOTALL)]
     nothing = ("", "null", "None", "nan", "NaN") if cell.lstrip()[0] == "[" else ("",)
-    return [_unquoted(token) for token in tokens if token not in nothing]
+    return [None if token in nothing else _unquoted(token) for token in tokens]
 
 
 def _unquoted(token: str) -> str:

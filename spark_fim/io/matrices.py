@@ -25,7 +25,10 @@ def sparse_baskets(data: Any, options: ReadOptions) -> pa.Table | None:
     if not hasattr(type(data), "set_index") or not any(hasattr(each, "fill_value") for each in data.dtypes):
         return None
     names = [str(name) for name in data.columns]
-    keys = {find_column(names, key, "basket_col") for key in (*(options.basket_col or ()), *options.group_by)}
+    keys = {
+        find_column(names, key, "basket_col")
+        for key in (*(options.basket_col or ()), *options.group_by, *options.carried.values())
+    }
     columns = {at: column.array for at, (_, column) in enumerate(data.items()) if names[at] not in keys}
     if not all(
         hasattr(own, "sp_index") and own.sp_values.dtype.kind in "biuf" and not own.fill_value > 0

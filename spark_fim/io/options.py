@@ -7,13 +7,14 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeGuard
 
 from spark_fim.errors import InputError, check_choice, check_whole
 
 LAYOUTS = ("basket", "long", "onehot", "attributes")
 SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 TEXT_OPTIONS = ("sep", "header", "skip_rows", "units_row")
+CARRIED = ("customer_col", "value_col")
 _LAYOUT_OF = {
     "item_col": "long",
     "items_col": "basket",
@@ -39,6 +40,9 @@ class ReadOptions:
     item_col: str | int | None = None
     items_col: str | int | None = None
     item_sep: str | None = None
+    customer_col: str | int | None = None
+    value_col: str | int | None = None
+    decimal: str | None = None
     bins: Any = None
     quantities: bool | None = None
     missing: Any = None
@@ -66,6 +70,11 @@ class ReadOptions:
         self.sep, self.item_sep = _separator(self.sep), _separator(self.item_sep)
         if self.sep is not None and (len(self.sep) != 1 or self.sep in '"\r\n'):
             raise InputError(f"{option('sep')} must be one character, or tab or space; not {self.sep!r}.")
+        if self.decimal is not None:
+            self.decimal = {"point": ".", "comma": ","}.get(self.decimal, self.decimal)
+            check_choice("decimal", self.decimal, ".,")
+        if self.value_col is None:
+            self.refuse(["decimal"], f"a reading with no {option('value_col')}")
         if self.item_sep == "":
             raise InputError(f"{option('item_sep')} is empty. Give what stands between the items.")
         try:
@@ -95,14 +104,19 @@ class ReadOptions:
                 raise InputError(f"{option(name)} has no effect on {source}. Leave it out.")
 
     @property
-    def named_columns(self) -> list[str | int]:
-        others = (self.item_col, self.items_col, self.label_col, *(self.bins or ()), *self.group_by)
-        return [*(self.basket_col or ()), *(column for column in others if column is not None)]
+    def carried(self) -> dict[str, str | int]:
+        """The columns that go along with the baskets, by their options."""
+        return {name: column for name in CARRIED if (column := getattr(self, name)) is not None}
 
     @property
     def column_names(self) -> list[str]:
         """The columns given by name, not by position."""
-        return [name for name in self.named_columns if isinstance(name, str) and not name.isdecimal()]
+        single = (self.item_col, self.items_col, self.label_col, *self.carried.values())
+        return list(filter(is_name, (*(self.basket_col or ()), *single, *(self.bins or ()), *self.group_by)))
+
+
+def is_name(column: Any) -> TypeGuard[str]:
+    return isinstance(column, str) and not column.isdecimal()
 
 
 def _as_tuple(value: Any) -> tuple[Any, ...] | None:

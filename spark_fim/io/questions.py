@@ -46,7 +46,7 @@ def as_flags(options: dict[str, Any]) -> list[str]:
             continue
         values = [f"{column}={bins}" for column, bins in value.items()] if isinstance(value, dict) else value
         for each in map(str, values if isinstance(values, list) else [values]):
-            each = SEPARATOR_NAMES.get(each, each) if name.endswith("sep") else each
+            each = SEPARATOR_NAMES.get(each, each) if name.endswith(("sep", "decimal")) else each
             words += [f"{flag}={each}"] if each.startswith("-") else [flag, each]
     return words
 

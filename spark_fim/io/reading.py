@@ -2,36 +2,29 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
 
-from spark_fim.encoding.columns import matching_columns
-from spark_fim.errors import InputError, warn
-from spark_fim.io import listing
+from spark_fim.encoding.columns import find_column, matching_columns
+from spark_fim.errors import warn
 from spark_fim.io.grids import TableGrid
 from spark_fim.io.lines import HEAD_LINES, TextFiles
 from spark_fim.io.matrices import as_columns, sparse_baskets
-from spark_fim.io.options import TEXT_OPTIONS, ReadOptions, option
+from spark_fim.io.options import CARRIED, TEXT_OPTIONS, ReadOptions
 from spark_fim.io.questions import AmbiguousInputError, tried
+from spark_fim.io.sources import Stored, locate
 from spark_fim.io.tables import Source, convert
 from spark_fim.io.text import read_text
-from spark_fim.io.workbooks import Sheets, choose_sheet, read_sheets
+from spark_fim.io.workbooks import as_text_files, choose_sheet, read_books
 from spark_fim.runners.arrow_files import MemoryFiles
-from spark_fim.runners.protocol import Cut, FileSet, Runner
+from spark_fim.runners.protocol import FileSet, Runner
 from spark_fim.runners.table import Table
 from spark_fim.runners.threads import ThreadRunner
-
-_TABLE_NAME = re.compile(r"(\w+|`[^`]+`)(\.(\w+|`[^`]+`)){0,2}")
-_FILE_NAME = re.compile(r"\.(csv|tsv|txt|dat|parquet|orc|jsonl?|gz|xlsx)$", re.IGNORECASE)
-_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 
 
 def read_baskets(
@@ -43,6 +36,9 @@ def read_baskets(
     item_col: str | int | None = None,
     items_col: str | int | None = None,
     item_sep: str | None = None,
+    customer_col: str | int | None = None,
+    value_col: str | int | None = None,
+    decimal: str | None = None,
     bins: Mapping[Any, int | Sequence[float]] | None = None,
     quantities: bool = False,
     missing: str | Sequence[str] | None = None,
@@ -55,7 +51,7 @@ def read_baskets(
     sheet: str | int | None = None,
     where: str | None = None,
 ) -> Table:
-    """The table [key columns, items] from a file, folder, glob, URI, catalog table, table or list of lists.
+    """The table [keys, customer, items, value] from a file, folder, glob, URI, catalog table, table or list of lists.
 
     Where the source can be read in several ways, the error lists the options for each.
 
@@ -65,6 +61,9 @@ def read_baskets(
         item_col: The item column. With `basket_col`, it implies the long layout.
         items_col: The column that holds whole baskets.
         item_sep: What separates the items within a cell.
+        customer_col: The column that says whose basket it is. It is kept, and never gives items.
+        value_col: The amount of each line, or a list of amounts beside each list of items. It is kept as such a list.
+        decimal: The decimal mark of amounts in text, "." or ",". By default it is worked out.
         bins: For each numeric attribute, a number of equal-count bins, a list of edges, or 0 to keep its values.
         quantities: Every column of numbers in a one-hot table is an item, however much it looks like a key.
         missing: Cells that mean no value, such as "NA". `[]` says that only blank ones do.
@@ -95,42 +94,37 @@ def to_baskets(
 def open_baskets(
     runner: Runner, baskets: Any, items_col: str, group_by: Sequence[str], reading: dict[str, Any]
 ) -> tuple[Table, str]:
-    """What a call that takes baskets reads, and its array column. A table of baskets stays as it is."""
+    """What a call that takes baskets reads, and its array column. A table of baskets stays as it is.
+
+    The table's `reading` has the names of the customer and value columns, if they were given.
+    """
     options = ReadOptions(**reading, items_col=None if items_col == "items" else items_col, group_by=group_by)
-    if not reading and not isinstance(baskets, str | os.PathLike):
+    if set(reading) <= set(CARRIED) and not isinstance(baskets, str | os.PathLike):
         baskets, options = _as_table(runner, baskets, options)
         named = [baskets.schema[baskets.columns.index(name)] for name in matching_columns(baskets.columns, items_col)]
         if named and not pa.types.is_string(named[0].type):
-            return baskets, items_col
+            taken = {name: each for name, each in baskets.reading.items() if name not in CARRIED}
+            taken |= {name: find_column(baskets.columns, column, name) for name, column in options.carried.items()}
+            return replace(baskets, reading=taken), items_col
     return open_source(runner, baskets, options).baskets, "items"
 
 
 def open_source(runner: Runner, source: Any, options: ReadOptions) -> Source:
     if not isinstance(source, str | os.PathLike):
         return _from_table(*_as_table(runner, source, options), "a table")
-    given = os.path.expanduser(os.fspath(source))
-    if (files := runner.open_files(given)) is None:
-        may_be_table = _TABLE_NAME.fullmatch(given) and (runner.name == "spark" or not _FILE_NAME.search(given))
-        if may_be_table and (table := runner.sql(f"{given} is no path. A catalog table").catalog_table(given)):
-            return _from_table(table, options, "a table")
-        raise InputError(f"{given} does not exist, as a path or as a catalog table.")
-    if listing.is_delta_table(files):
-        return _from_table(runner.sql("A Delta table").delta_table(files.root), options, "a Delta table")
-    text, extension = TextFiles(files, options.encoding or "utf-8"), listing.common_extension(files)
-    format = extension if extension in ("parquet", "orc", "workbook") else _format_of_content(text, extension)
-    if format == "text":
+    at = locate(runner, source, options.encoding)
+    if isinstance(at, Stored):
+        options = replace(options, encoding=None) if at.format == "json" else options
+        found = _from_table(at.table, options, f"{at.format.upper()} files" if at.format else "a table", at.folders)
+    elif at.format == "text":
         options.refuse(["sheet"], "text")
-        found = _from_text(text, extension, options)
-    elif format == "workbook":
-        found = _from_workbooks(runner, files, options)
+        found = _from_text(at.text, at.extension, options)
     else:
-        table = _read_json(runner, text) if format == "json" else listing.read_table(runner, files, format, "utf-8")
-        options = replace(options, encoding=None) if format == "json" else options
-        found = _from_table(table, options, f"{format.upper()} files", listing.folder_columns(files))
+        found = _from_workbooks(runner, at.text.files, options)
     if alike := found.baskets.reading.get("lookalikes"):
         shown = "; ".join(" and ".join(map(repr, own)) for own in alike[:3])
         warn(f"Some items differ only in case, spacing or form, and count apart: {shown}. If they are one, mend them.")
-    return found.noting(format=found.baskets.reading.get("format", format))
+    return found.noting(format=found.baskets.reading.get("format", at.format)) if at.format else found
 
 
 @contextmanager
@@ -173,11 +167,11 @@ def _from_text(text: TextFiles, extension: str, options: ReadOptions) -> Source:
 
 def _from_workbooks(runner: Runner, files: FileSet, options: ReadOptions) -> Source:
     options.refuse(["sep", "encoding"], "a workbook")
-    books: dict[str, Sheets] = {name: read_sheets(name, runner.filesystem(name).read(name)) for name in files.sizes}
+    books = read_books(runner, files)
 
     def read(runner: Runner, options: ReadOptions, *, is_sample: bool = False) -> Source:
         chosen = {name: choose_sheet(sheets, options) for name, sheets in books.items()}
-        text = TextFiles(MemoryFiles.of(runner, files.path, files.root, {n: books[n][s] for n, s in chosen.items()}))
+        text = as_text_files(runner, files, books, chosen)
         found = read_text(_first_lines(runner, text) if is_sample else text, "csv", replace(options, sep=","))
         sheet, taken = next(iter(chosen.values())), {k: v for k, v in found.baskets.reading.items() if k != "sep"}
         baskets = replace(found.baskets, reading=taken | {"sheet": sheet})
@@ -185,39 +179,3 @@ def _from_workbooks(runner: Runner, files: FileSet, options: ReadOptions) -> Sou
 
     with _asking(options, lambda local, own: read(local, own, is_sample=True)):
         return read(runner, options)
-
-
-def _format_of_content(text: TextFiles, extension: str) -> str:
-    start = max(text.raw_heads.values(), key=len)
-    if format := next((format for magic, format in _MAGIC.items() if start.startswith(magic)), None):
-        return format
-    if re.match(rb"ORC[^\n]{0,8}([\x00-\x08]|\n[\x00-\x08])", start):
-        return "orc"
-    if (head := "".join(text.head)).count("\0") > max(len(head) / 10, 1):
-        raise InputError(f"{text.files.path} is not {text.encoding} text. If it is UTF-16, give {option('encoding')}.")
-    holds_objects = re.match(r'\s*(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:|\s*\[\s*\[', head)
-    is_document = extension == "json" and not isinstance(_first_json(text), list)
-    return "json" if holds_objects or is_document else "text"
-
-
-def _first_json(text: TextFiles) -> Any:
-    try:
-        return json.loads(next((line for line in text.head if line.strip()), ""))
-    except ValueError:
-        return None
-
-
-def _read_json(runner: Runner, text: TextFiles) -> Table:
-    if not re.match(r"\s*\[\s*\[", "".join(text.head)):
-        one_document = not isinstance(_first_json(text), dict)
-        return listing.read_table(runner, text.files, "json", text.encoding, one_document=one_document)
-    baskets = []
-    for _, own in groupby(text.lines(Cut(unsplit=True, names_files=True)).collect(), lambda lines: lines.file):
-        try:
-            document = "\n".join(line for lines in own for line in lines.text.to_pylist())
-            baskets += json.loads(document, parse_int=str, parse_float=str)
-        except ValueError as error:
-            raise InputError(
-                f"{text.files.path} begins as one JSON array of baskets, but is not one. {error}"
-            ) from None
-    return replace(runner.table_in(baskets), inputs=lambda: list(text.files.sizes))

@@ -10,10 +10,11 @@ from spark_fim.errors import InputError
 from spark_fim.io.basket_lines import read_basket_lines, read_list_lines, read_spmf
 from spark_fim.io.conditions import filter_text
 from spark_fim.io.delimited import Delimited
+from spark_fim.io.grids import Roles
 from spark_fim.io.item_cells import check_for_padding, key_question
 from spark_fim.io.lines import TextFiles
 from spark_fim.io.lists import is_list, parse_list
-from spark_fim.io.options import TEXT_OPTIONS, ReadOptions, option
+from spark_fim.io.options import TEXT_OPTIONS, ReadOptions, is_name, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing import layouts
 from spark_fim.io.sniffing.formats import is_spmf, refuse_footer, refuse_other_formats
@@ -22,7 +23,7 @@ from spark_fim.io.sniffing.keys import is_key_name, leading_keys
 from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, below_title, column, filled, is_even, numbered
 from spark_fim.io.sniffing.separator import describe
 from spark_fim.io.sniffing.titles import rows_above_baskets
-from spark_fim.io.tables import Source, convert
+from spark_fim.io.tables import Source, convert, refuse_values, with_roles
 from spark_fim.io.text_table import TextGrid
 from spark_fim.io.values import is_flag, lookalikes
 from spark_fim.runners.table import Table
@@ -30,13 +31,14 @@ from spark_fim.runners.table import Table
 
 def read_text(text: TextFiles, extension: str, options: ReadOptions) -> Source:
     has_columns = options.layout not in (None, "basket") or options.items_col is not None or bool(options.basket_col)
+    has_columns |= not all(map(is_name, options.carried.values()))
     if options.sep is None:
         refuse_other_formats(text.files.path, text.head)
     if not has_columns and options.sep in (None, " ") and is_spmf(text.head):
         options.refuse([*TEXT_OPTIONS[2:], "item_sep"], "an SPMF file")
-        return Source(_filtered(read_spmf(text, options), options), "SPMF").noting(layout="basket", format="spmf")
+        return _of_lines(read_spmf(text, options), "SPMF", options).noting(format="spmf")
     if not has_columns and _are_list_lines(text, options):
-        return Source(_filtered(read_list_lines(text, options), options), "a list a line").noting(layout="basket")
+        return _of_lines(read_list_lines(text, options), "a list a line", options)
     source = Delimited.open(text, extension, options)
     if has_columns or source.names or _has_list_column(source.rows, options.item_sep, source.sep):
         found = _from_grid(source, options)
@@ -53,9 +55,12 @@ def _are_list_lines(text: TextFiles, options: ReadOptions) -> bool:
     return is_plain and all(map(is_list, lines)) and any(len(parse_list(line)) > 1 for line in lines)
 
 
-def _filtered(baskets: Table, options: ReadOptions) -> Table:
+def _of_lines(baskets: Table, layout: str, options: ReadOptions) -> Source:
+    """Baskets whose only columns are their folders'."""
+    refuse_values(options)
     folders = baskets.columns[:-1]
-    return filter_text(baskets, options.where, folders, folders) if options.where else baskets
+    baskets = filter_text(baskets, options.where, folders, folders) if options.where else baskets
+    return with_roles(Source(baskets, layout).noting(layout="basket"), Roles.of(baskets.schema, options))
 
 
 def _from_grid(source: Delimited, options: ReadOptions) -> Source:
@@ -63,7 +68,7 @@ def _from_grid(source: Delimited, options: ReadOptions) -> Source:
     found = convert(grid, options)
     taken, names = found.baskets.reading, grid.schema.names
     one = taken.get("item_col") or taken.get("items_col")
-    places = [names.index(one)] if one else layouts.open_places(grid, taken["basket_col"])
+    places = [names.index(one)] if one else layouts.open_places(grid, found.baskets.columns)
     cells = () if taken["layout"] == "onehot" else chain.from_iterable(map(grid.sample, places))
     return found.noting(header=grid.has_names, lookalikes=lookalikes(cells))
 
@@ -77,7 +82,7 @@ def _from_unknown_table(source: Delimited, options: ReadOptions) -> Source:
     by_header = []
     for header in (True, False):
         try:
-            readings = layouts.plausible_layouts(TextGrid.open(source, replace(options, header=header)), [])
+            readings = layouts.plausible_layouts(TextGrid.open(source, replace(options, header=header)), options)
         except AmbiguousInputError as question:
             readings = question.readings
         by_header.append([Reading(each.meaning, each.options | {"header": header}) for each in readings])
@@ -189,9 +194,8 @@ def _from_lines(source: Delimited, options: ReadOptions) -> Source:
     skipped = _rows_to_skip(source, options)
     check_for_padding(rows[skipped:], options)
     refuse_footer(rows[skipped:])
-    baskets = _filtered(read_basket_lines(source, skipped, options), options)
     taken = {"basket_col": source.folders, "header": skipped > 0, "lookalikes": lookalikes(chain(*rows[skipped:]))}
-    return Source(baskets, "one basket a line").noting(layout="basket", **taken)
+    return _of_lines(read_basket_lines(source, skipped, options), "one basket a line", options).noting(**taken)
 
 
 def _rows_to_skip(source: Delimited, options: ReadOptions) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from spark_fim.encoding.batches import list_array, list_lengths
 from spark_fim.errors import InputError
 from spark_fim.io import wide
-from spark_fim.io.cells import Rows, cells_at, strip, trimmed, without_blanks
+from spark_fim.io.cells import Rows, cells_at, only, strip, trimmed, without_blanks
 from spark_fim.io.delimited import folder_cells
 from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, filled
-from spark_fim.io.values import NO_VALUE, is_flag, number, without
+from spark_fim.io.values import is_flag, number, without
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
 from spark_fim.runners.task import leave_out
@@ -93,16 +93,16 @@ def of_width(needed: int, width: int, rows: Rows) -> Rows:
 
 
 def to_columns(
-    places: list[int],
-    codes: list[int],
+    nulls: dict[int, Collection[str]],
     folders: list[str],
     spread: Callable[[pa.Array], pa.Array] | None,
     names: list[str],
     stream: Iterator[Rows],
 ) -> Iterator[pa.RecordBatch]:
+    """`nulls` has the columns to take, and the words that mean no value in each."""
     for rows in stream:
         if len(cells := rows.cells):
-            columns = [without(cells_at(cells, at), NO_VALUE if at in codes else None) for at in places]
+            columns = [without(cells_at(cells, at), words) for at, words in nulls.items()]
             yield pa.RecordBatch.from_arrays(
                 [*columns, *folder_cells(folders, rows), *([spread(cells)] if spread else [])], names
             )
@@ -115,9 +115,7 @@ def _places(cells: pa.Array) -> tuple[Array, Array]:
 
 
 def other_cells(keys: list[int], missing: Sequence[str] | None, cells: pa.Array) -> pa.Array:
-    offsets, places = _places(cells)
-    is_item = ~np.isin(places, keys)
-    return without_blanks(list_array(offsets_of(is_item)[offsets], cells.flatten().filter(pa.array(is_item))), missing)
+    return without_blanks(only(cells, ~np.isin(_places(cells)[1], keys)), missing)
 
 
 def flagged_names(names: pa.Array, cells: pa.Array) -> pa.Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -16,6 +16,7 @@ from spark_fim.io import text_rows
 from spark_fim.io.basket_lines import ITEMS
 from spark_fim.io.conditions import columns_in, filter_text
 from spark_fim.io.delimited import Delimited
+from spark_fim.io.grids import Roles
 from spark_fim.io.options import ReadOptions
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing import headers
@@ -87,9 +88,10 @@ class TextGrid:
         return [row[at] if at < min(len(row), len(self.in_file)) else "" for row in self.body]
 
     def rows(self, names: Sequence[str], options: ReadOptions) -> Table:
-        places = [self.in_file.index(name) for name in names if name in self.in_file]
+        roles = Roles.of(self.schema, options)
+        places = [self.in_file.index(n) for n in names if n in self.in_file and n not in (*roles.beside, roles.value)]
         is_narrow = options.item_col is not None or options.items_col is not None
-        return self._table(names, options, max(places) + 1 if is_narrow else min(len(self.in_file), 2), None)
+        return self._table(names, options, max(places, default=0) + 1 if is_narrow else min(len(self.in_file), 2), None)
 
     def cells(self, keys: Sequence[str], options: ReadOptions) -> Table:
         places = [self.in_file.index(name) for name in keys if name in self.in_file]
@@ -119,7 +121,12 @@ class TextGrid:
         kept = {at: name for at, name in enumerate(self.in_file) if name in wanted}
         _check_distinct(list(kept.values()))
         keys = {find_column(self.schema.names, key, "basket_col") for key in options.basket_col or ()}
-        codes = [at for at, name in kept.items() if name in keys and self._holds_codes(at)]
+        roles = Roles.of(self.schema, options)
+        nulls: dict[int, Collection[str]] = {
+            at: NO_VALUE if name in keys and self._holds_codes(at) else () for at, name in kept.items()
+        }
+        if options.missing != ():
+            nulls |= {at: {*NO_VALUE, *(options.missing or ())} for at, name in kept.items() if name in roles.beside}
         rows = self.source.stream(
             quoted=self.source.sep != " " or self.source.dialect.has_bare_lists, marks_starts=True
         )
@@ -128,12 +135,14 @@ class TextGrid:
             if self.header
             else rows.map(text_rows.below_title, self.above)
         )
-        if self.in_file[0] not in (options.item_col, options.items_col) and (self.header or 0 in kept):
+        if self.in_file[0] not in (options.item_col, options.items_col) and (
+            self.header or (0 in kept and kept[0] not in roles.beside)
+        ):
             rows = rows.map(text_rows.without_totals, self._holds_codes(0))
         rows = rows.map(text_rows.of_width, needed, len(self.in_file)) if needed else rows
         fields = [pa.field(name, pa.string()) for name in (*kept.values(), *self.folders)]
         schema = pa.schema(fields + [ITEMS.with_name(_SPREAD)] * (spread is not None))
-        batches = rows.then(text_rows.to_columns, list(kept), codes, self.folders, spread, schema.names)
+        batches = rows.then(text_rows.to_columns, nulls, self.folders, spread, schema.names)
         table = self.source.text.table(batches, schema)
         if not options.where:
             return table

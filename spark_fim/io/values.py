@@ -9,10 +9,12 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fim.encoding.keys import decoded
+from spark_fim.kernels.jit import Array
 
 NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "<NA>", "?"})
 NO_VALUE |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
@@ -72,6 +74,14 @@ def lookalikes(items: Iterable[str]) -> list[list[str]]:
         plain = " ".join(unicodedata.normalize("NFKC", item).casefold().rstrip(".").split())
         spellings.setdefault(plain, []).append(item)
     return [own for plain, own in spellings.items() if len(own) > 1 and len(plain) > 2]
+
+
+def is_missing(key: pa.Array) -> Array:
+    """Null, NaN or blank."""
+    missing = pc.is_null(key := decoded(key), nan_is_null=True)
+    if pa.types.is_string(key.type) or pa.types.is_large_string(key.type):
+        missing = pc.or_kleene(missing, pc.or_(pc.equal(pc.binary_length(key), 0), pc.ascii_is_space(key)))
+    return np.asarray(missing)
 
 
 def each_distinct(column: pa.Array, change: Callable[[Any], Any], data_type: pa.DataType) -> pa.Array:

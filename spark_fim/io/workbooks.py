@@ -9,15 +9,27 @@ from typing import Any
 
 from spark_fim.encoding.columns import matching_columns
 from spark_fim.errors import InputError
+from spark_fim.io.lines import TextFiles
 from spark_fim.io.options import ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing.headers import find_header
 from spark_fim.io.sniffing.rows import split_rows
+from spark_fim.runners.arrow_files import MemoryFiles
+from spark_fim.runners.protocol import FileSet, Runner
 
 Sheets = dict[str, bytes]
 
 
-def read_sheets(path: str, content: bytes) -> Sheets:
+def read_books(runner: Runner, files: FileSet) -> dict[str, Sheets]:
+    return {name: _read_sheets(name, runner.filesystem(name).read(name)) for name in files.sizes}
+
+
+def as_text_files(runner: Runner, files: FileSet, books: dict[str, Sheets], chosen: dict[str, str]) -> TextFiles:
+    contents = {name: books[name][sheet] for name, sheet in chosen.items()}
+    return TextFiles(MemoryFiles.of(runner, files.path, files.root, contents))
+
+
+def _read_sheets(path: str, content: bytes) -> Sheets:
     try:
         from python_calamine import CalamineError, load_workbook
     except ImportError:

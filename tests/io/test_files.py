@@ -49,8 +49,10 @@ def test_files_at_the_top_and_in_subfolders(fim, save, tmp_path, extension):
 def test_two_days_orders_never_merge_unasked(fim, tmp_path, extension):
     write(tmp_path / "day=1" / f"a.{extension}", {"order": [1, 1], "item": ["tea", "jam"]})
     write(tmp_path / "day=2" / f"a.{extension}", {"order": [1], "item": ["bun"]})
-    assert advised(fim, tmp_path, **LONG) == baskets("tea+jam bun")
-    assert contents(fim.read_baskets(tmp_path, span_folders=True, **LONG)) == baskets("tea+jam+bun")
+    with pytest.raises(spark_fim.AmbiguousInputError, match="order=1 is in several folders") as asked:
+        fim.mine(tmp_path, min_count=1, **LONG)
+    found = [contents(fim.read_baskets(tmp_path, **LONG | reading.options)) for reading in asked.value.readings]
+    assert found == [baskets("tea+jam bun"), baskets("tea+jam+bun")]
 
 
 def test_folders_are_columns_of_basket_lines_too(fim, save, tmp_path):

@@ -28,7 +28,8 @@ def header_position(rows: Sequence[Row]) -> int:
         return max(listed[0] - 1, 0)
     if not is_even(rows[min(len(rows) // 2, MAX_TITLE_ROWS) :]):
         return len(rows) - len(below_title(rows))
-    width = Counter(map(filled, rows)).most_common(1)[0][0]
+    widths = [*map(filled, rows)]
+    width = Counter([each for each in widths if each > 1] or widths).most_common(1)[0][0]
     for at, row in enumerate(top):
         if sum(map(bool, row)) >= min(max(width - 1, 2), width) and filled(row) >= width:
             # If this row reads like the data, the one above is a header that lacks names at its end.

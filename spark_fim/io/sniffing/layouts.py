@@ -9,8 +9,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from spark_fim.io.grids import Grid
+from spark_fim.io.grids import Grid, Roles
 from spark_fim.io.lists import is_list
+from spark_fim.io.options import ReadOptions
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing.keys import is_key_name, leading_keys
 from spark_fim.io.sniffing.rows import Row, numbered
@@ -39,7 +40,9 @@ def reference(grid: Grid, at: int) -> str | int:
 
 def list_places(grid: Grid, keys: list[str]) -> list[int]:
     """The array columns, or else the text columns that hold lists."""
-    if arrays := [at for at, field in enumerate(grid.schema) if pa.types.is_list(field.type)]:
+    if arrays := [
+        at for at, field in enumerate(grid.schema) if pa.types.is_list(field.type) and field.name not in keys
+    ]:
         return arrays
     places = [at for at in open_places(grid, keys)[:_JUDGED_COLUMNS] if pa.types.is_string(grid.schema[at].type)]
     return [at for at in places if any(own := grid.sample(at)) and all(map(is_list, filter(None, own)))]
@@ -113,8 +116,9 @@ def layout_question(first: list[str], readings: list[Reading]) -> AmbiguousInput
     return AmbiguousInputError(f"The layout is ambiguous: the rows form a table ({shown}).", readings)
 
 
-def plausible_layouts(grid: Grid, keys: list[str]) -> list[Reading]:
-    places = open_places(grid, keys)
+def plausible_layouts(grid: Grid, options: ReadOptions) -> list[Reading]:
+    roles, keys = Roles.of(grid.schema, options), list(options.basket_col or ())
+    places = open_places(grid, roles.taken)
     scored: list[tuple[float, Reading]] = []
     columns = {at: texts(grid, at) for at in places[:_JUDGED_COLUMNS]}
     labels, leading = label_places(grid, places), key_places(grid, list(columns))
@@ -124,11 +128,11 @@ def plausible_layouts(grid: Grid, keys: list[str]) -> list[Reading]:
         for sep in inner_separators(cells)[:2]:
             is_named = bool(_ITEM_NAME.search(grid.schema[at].name))
             is_likely = _recurring(cells, sep) > 0.3 and (is_named or len(places) <= 3) and (sep != " " or is_keyed)
-            options: dict[str, Any] = {"items_col": reference(grid, at), "item_sep": sep}
+            split = {"items_col": reference(grid, at), "item_sep": sep}
             meaning = f"one basket a row, in column {reference(grid, at)}"
-            scored.append((9 + is_named if is_likely else 2.5, Reading(meaning, options)))
+            scored.append((9 + is_named if is_likely else 2.5, Reading(meaning, split)))
     if not (grid.has_names and numbered(grid.schema.names)):
-        scored += _order_lines(grid, columns, keys)
+        scored += _order_lines(grid, columns, keys, [*map(grid.schema.names.index, roles.beside)])
     flags = [at for at in places if at not in labels]
     if len(flags) > max(len(labels), 1) - (len(places) == 2 and not leading):
         are_flags = sum(all(map(is_flag, set(columns[at]))) for at in flags if at in columns) > len(columns) / 2
@@ -143,8 +147,8 @@ def plausible_layouts(grid: Grid, keys: list[str]) -> list[Reading]:
     mix = len(items) > 1 and not items[0].isdisjoint(items[1]) and not all(map(is_flag, items[0] | items[1]))
     score = 7 if mix or (grid.has_names and numbered(grid.schema.names)) else 3 if not grid.has_names else 1
     if leading:
-        options = {"layout": "basket", "basket_col": [*keys, *(reference(grid, at) for at in leading)]}
-        scored.append((score, Reading("one basket a row, after its key", options)))
+        keyed = {"layout": "basket", "basket_col": [*keys, *(reference(grid, at) for at in leading)]}
+        scored.append((score, Reading("one basket a row, after its key", keyed)))
     plain: dict[str, Any] = {"layout": "basket"} | ({"basket_col": []} if leading and not keys else {})
     scored.append((score - 1 * bool(leading), Reading("one basket a row, every cell an item", plain)))
     return [reading for _, reading in sorted(scored, key=lambda pair: -pair[0])]
@@ -164,14 +168,18 @@ def _are_lines(keys: list[str], items: list[str], has_key_name: bool) -> bool:
     )
 
 
-def _order_lines(grid: Grid, columns: dict[int, list[str]], keys: list[str]) -> list[tuple[int, Reading]]:
-    names = grid.schema.names
+def _order_lines(
+    grid: Grid, columns: dict[int, list[str]], keys: list[Any], customers: list[int]
+) -> list[tuple[int, Reading]]:
+    """A customer may be the key, but never the item."""
+    names, columns = grid.schema.names, columns | {at: texts(grid, at) for at in customers}
 
     def as_key(at: int) -> float:
         cells = columns[at]
         distinct, runs = len(set(cells)), len(list(groupby(cells)))
         is_sorted = runs == distinct < len(cells) and distinct > 1
-        return 2 * is_key_name(names[at]) + 2 * is_sorted + all(map(has_digit, filter(None, cells))) - at / 100
+        is_coded = all(map(has_digit, filter(None, cells)))
+        return 2 * is_key_name(names[at]) + 2 * is_sorted + is_coded - (at in customers) / 2 - at / 100
 
     def as_item(at: int) -> float:
         cells = set(columns[at])
@@ -187,7 +195,9 @@ def _order_lines(grid: Grid, columns: dict[int, list[str]], keys: list[str]) -> 
             choices.insert(0, [choices[0][0], days[0]])
     readings = []
     for rank, own in enumerate(choices):
-        for place, item in enumerate(sorted((at for at in varied if at not in own), key=as_item, reverse=True)[:2]):
+        for place, item in enumerate(
+            sorted((at for at in varied if at not in own + customers), key=as_item, reverse=True)[:2]
+        ):
             if place and (rank or as_item(item) < 3):
                 continue
             basket_col = [*keys, *(reference(grid, at) for at in own)]
