@@ -2,29 +2,22 @@
 
 from __future__ import annotations
 
-import importlib
 import math
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from html import escape
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from spark_fim.display.extras import optional
 from spark_fim.display.grids import Grid, format_cell
-from spark_fim.errors import FimError
 
-_BLUE, _GREY = "#2563a8", "#9aa5b1"
-_LIFT_COLOURS = [(0, "#b7d0ea"), (0.5, "#2563a8"), (1, "#0b1f3a")]
-_LONGEST_LABEL = 28
-
-
-def optional(module: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise FimError(
-            f'Plots need {module.split(".")[0]}. In a clone of spark_fim, run: pip install ".[plot]"'
-        ) from None
+_BLUE = "#2563a8"
+_FIGURES = ("confidence", "lift", "support", "customers", "value", "llr", "rank")
+_LIFT_COLOURS = [[0, "rgb(183, 208, 234)"], [0.5, "rgb(37, 99, 168)"], [1, "rgb(11, 31, 58)"]]
+_LABEL_WIDTH = 22
 
 
 def _literal(text: str) -> str:
@@ -34,6 +27,7 @@ def _literal(text: str) -> str:
 
 def _figure(title: str, *traces: Any, **layout: Any) -> Any:
     style = {"template": "plotly_white", "showlegend": False, "margin": {"t": 60, "r": 20}, "hovermode": "closest"}
+    layout["modebar"] = {"remove": ["sendChartToCloud", "sendDataToCloud"]}  # Buttons that upload the data.
     return optional("plotly.graph_objects").Figure(traces, {"title": {"text": _literal(title)}, **style, **layout})
 
 
@@ -61,10 +55,16 @@ def _describe(rules: Grid) -> list[str]:
     texts = []
     for row in rules.text_rows():
         cells = dict(zip(rules.columns, map(_literal, row), strict=True))
-        figures = ", ".join(f"{name} {cells[name]}" for name in ("confidence", "lift", "support"))
-        groups = "".join(f"<br>{_literal(name)}: {cells[name]}" for name in rules.columns[:first])
+        figures = ", ".join(f"{name} {cells[name]}" for name in _FIGURES if name in cells)
+        groups = "".join(
+            f"<br>{_literal(name)}: {cells[name]}" for name in rules.columns[:first] if name not in _FIGURES
+        )
         texts.append(f"{cells['antecedent']} → {cells['consequent']}<br>{figures}{groups}")
     return texts
+
+
+def _lift_scale(lifts: list[float]) -> dict[str, Any]:
+    return {"color": lifts, "colorscale": _LIFT_COLOURS, "colorbar": {"title": {"text": "lift"}}}
 
 
 def rule_scatter(rules: Grid) -> Any:
@@ -72,13 +72,12 @@ def rule_scatter(rules: Grid) -> Any:
     rules = rules._replace(
         rows=[row for _, row in sorted(zip(lifts, rules.rows, strict=True), key=lambda pair: pair[0])]
     )
-    marker = {"color": sorted(lifts), "colorscale": _LIFT_COLOURS, "colorbar": {"title": {"text": "lift"}}, "size": 7}
     points = {
         "type": "scatter",
         "x": rules.column("support"),
         "y": rules.column("confidence"),
         "mode": "markers",
-        "marker": marker | {"opacity": 0.85},
+        "marker": {"size": 7, "opacity": 0.85, **_lift_scale(sorted(lifts))},
         "hovertext": _describe(rules),
         "hoverinfo": "text",
     }
@@ -88,40 +87,50 @@ def rule_scatter(rules: Grid) -> Any:
 
 
 def item_network(rules: Grid) -> Any:
-    """Items, joined where one is in a rule's antecedent and the other in its consequent."""
-    networkx = optional("networkx")
-    graph = networkx.Graph()
-    for antecedent, consequent, lift in zip(*map(rules.column, ("antecedent", "consequent", "lift")), strict=True):
-        for pair in ((format_cell(left), format_cell(right)) for left in antecedent for right in consequent):
-            graph.add_edge(*pair, lift=max(lift, graph.get_edge_data(*pair, {"lift": 0})["lift"]))
-    places = _lay_out(networkx, graph)
-    ends = [end for edge in graph.edges for end in (places[edge[0]], places[edge[1]], (None, None))]
-    edges: dict[str, Any] = {
+    """An arrow from each item of a rule's antecedent to each of its consequent, for the rule with the highest lift."""
+    networkx, texts = optional("networkx"), rules.item_texts()
+    graph = networkx.DiGraph()
+    described = zip(*map(rules.column, ("lift", "antecedent", "consequent")), _describe(rules), strict=True)
+    for lift, *sides, text in sorted(described, key=lambda rule: rule[0]):
+        graph.add_edges_from(
+            product(*([format_cell(item, "", texts) for item in side] for side in sides)), lift=lift, rule=text
+        )
+    places = _lay_out(networkx, graph.to_undirected())
+    edges = list(graph.edges(data=True))
+    highest = max((edge["lift"] for *_, edge in edges), default=1)
+    arrows = [_arrow(places[tail], places[head], max(edge["lift"], 0) / (highest or 1)) for tail, head, edge in edges]
+    hints = {  # Near each arrow's head, so that both ways between two items have one.
         "type": "scatter",
-        "mode": "lines",
-        "line": {"color": _GREY, "width": 1},
-        "hoverinfo": "skip",
+        **_points(np.average([places[tail], places[head]], axis=0, weights=[1, 2]) for tail, head, _ in edges),
+        "mode": "markers",
+        "marker": {"opacity": 0, "size": 12, **_lift_scale([edge["lift"] for *_, edge in edges]), "cmin": 0},
+        "hovertext": [edge["rule"] for *_, edge in edges],
+        "hoverinfo": "text",
     }
-
-    def partners(item: str) -> str:
-        best = sorted(graph[item].items(), key=lambda pair: -pair[1]["lift"])[:8]
-        return f"<b>{_literal(item)}</b>" + "".join(f"<br>{_literal(n)}: lift {e['lift']:.3g}" for n, e in best)
-
     nodes = {
         "type": "scatter",
-        "x": [places[item][0] for item in graph],
-        "y": [places[item][1] for item in graph],
+        **_points(places[item] for item in graph),
         "mode": "markers+text",
-        "text": [_literal(item if len(item) <= _LONGEST_LABEL else item[:_LONGEST_LABEL] + "…") for item in graph],
+        "text": ["<br>".join(map(_literal, textwrap.wrap(item, _LABEL_WIDTH))) for item in graph],
         "textposition": "top center",
         "textfont": {"size": 11},
         "cliponaxis": False,
-        "marker": {"color": _BLUE, "size": [7 + 3 * math.sqrt(graph.degree[item]) for item in graph]},
-        "hovertext": [partners(item) for item in graph],
-        "hoverinfo": "text",
+        "marker": {"color": _BLUE, "size": 9},
+        "hoverinfo": "skip",
     }
-    edges |= {"x": [x for x, _ in ends], "y": [y for _, y in ends]}
-    return _figure(rules.title, edges, nodes, xaxis={"visible": False}, yaxis={"visible": False}, height=680)
+    hidden = {"visible": False}
+    return _figure(rules.title, hints, nodes, annotations=arrows, xaxis=hidden, yaxis=hidden, height=760)
+
+
+def _points(places: Iterable[Any]) -> dict[str, list[float]]:
+    return dict(zip("xy", np.reshape(list(places), (-1, 2)).T.tolist(), strict=True))
+
+
+def _arrow(tail: tuple[float, float], head: tuple[float, float], strength: float) -> dict[str, Any]:
+    ends = dict(zip(("ax", "ay", "x", "y"), (*tail, *head), strict=True))
+    colour = optional("plotly.colors").sample_colorscale(_LIFT_COLOURS, strength)[0]
+    look = {"arrowhead": 2, "arrowwidth": 1 + 2 * strength, "arrowcolor": colour, "standoff": 6, "startstandoff": 6}
+    return {"axref": "x", "ayref": "y", "text": "", "opacity": 0.7, **ends, **look}
 
 
 def _lay_out(networkx: Any, graph: Any) -> dict[str, tuple[float, float]]:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fim.encoding.batches import join_batches, with_values
 from spark_fim.encoding.columns import find_column
-from spark_fim.encoding.keys import decoded
+from spark_fim.encoding.keys import decoded, encode
 from spark_fim.errors import InputError
+from spark_fim.kernels.jit import Array
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.summaries import COUNT, count_rows, first_in_each
 from spark_fim.runners.table import Table
@@ -19,11 +21,18 @@ from spark_fim.runners.table import Table
 ITEM_COLUMNS = ("items", "antecedent", "consequent", "recommendations", "prediction", "item")
 
 
+class _Lookup(NamedTuple):
+    codes: pa.Array
+    labels: pa.Array
+    looks: pa.Array  # The labels' appearance.
+
+
 def commonest_names(runner: Runner, names: Any, code_col: str | int = 0, name_col: str | int = 1) -> pa.Table:
     """The table [item, name]: each code's commonest name that is not blank. Ties go to the first in order."""
     if isinstance(names, Mapping):
         codes = pa.array(list(names), None if names else pa.string())
-        return pa.table({"item": codes, "name": pa.array(map(str, names.values()), pa.string())})
+        texts = pa.array([None if name is None else str(name) for name in names.values()], pa.string())
+        return pa.Table.from_batches([_named_rows(pa.RecordBatch.from_arrays([codes, texts], ["item", "name"]))])
     if isinstance(names, list) and names and not isinstance(names[0], Mapping):  # Rows of code and name.
         names = [{str(at): cell for at, cell in enumerate(row)} for row in names]
     rows = runner.table_in(names)
@@ -47,7 +56,8 @@ def _commonest(counted: pa.Table) -> pa.Table:
 def label(runner: Runner, table: Any, names: Any, *, code_col: str | int = 0, name_col: str | int = 1) -> Table:
     """Itemsets, rules or recommendations with names for codes. A code with no name shows as itself.
 
-    `names` is a dict, or any table with codes in its first column and names in its second.
+    `names` is a dict, or any table with codes in its first column and names in its second. Codes that share a name
+    show as "name (code)".
     """
     rows = runner.table_in(table)
     if not any(name in ITEM_COLUMNS for name in rows.columns):
@@ -73,8 +83,25 @@ def with_names(table: Table, names: pa.Table | None) -> Table:
     return table.map(pa.schema([*table.schema, *added]), _with_name_columns, _lookup(names))
 
 
-def _lookup(names: pa.Table) -> tuple[pa.Array, pa.Array]:
-    return names["item"].cast(pa.string()).combine_chunks(), names["name"].combine_chunks()
+def appearance(texts: pa.Array) -> pa.Array:
+    """Equal for texts that a reader cannot tell apart: those that differ in spacing, or in how Unicode spells them."""
+    visible = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFD"), r"\p{Cf}", "")
+    return pc.utf8_trim(pc.replace_substring_regex(visible, r"[\pZ\s]+", " "), " ")
+
+
+def has_twin(texts: pa.Array) -> Array:
+    codes = encode(appearance(texts))[0]
+    return np.bincount(codes)[codes] > 1
+
+
+def _lookup(names: pa.Table) -> _Lookup:
+    """Each code's label: its name, with the code too if another label looks the same."""
+    codes, plain = names["item"].cast(pa.string()).combine_chunks(), names["name"].combine_chunks()
+    labels, shows_code = plain, np.zeros(len(plain), np.bool_)
+    while (twins := has_twin(labels) & ~shows_code).any():  # Again, since a name may itself read "tea (7)".
+        shows_code |= twins
+        labels = pc.if_else(shows_code, pc.binary_join_element_wise(plain, " (", codes, ")", ""), plain)
+    return _Lookup(codes, labels, appearance(labels))
 
 
 def _named_field(field: pa.Field) -> pa.Field:
@@ -87,22 +114,26 @@ def _named_type(data_type: pa.DataType) -> pa.DataType:
     return pa.struct(map(_named_field, data_type)) if pa.types.is_struct(data_type) else pa.string()
 
 
-def _named(lookup: tuple[pa.Array, pa.Array], values: pa.Array) -> pa.Array:
+def _named(lookup: _Lookup, values: pa.Array) -> pa.Array:
     if pa.types.is_list(values.type):
         return with_values(values, _named(lookup, values.flatten()))
     if pa.types.is_struct(values.type):
         fields = pa.RecordBatch.from_arrays(values.flatten(), [field.name for field in values.type])
         return pa.StructArray.from_arrays(_named_columns(lookup, fields), fields.schema.names)
-    codes, names = lookup
-    text = decoded(values).cast(pa.string())
-    return pc.coalesce(names.take(pc.index_in(text, value_set=codes)), text)
+    places, distinct = encode(values)
+    codes = distinct.cast(pa.string())
+    labels = lookup.labels.take(pc.index_in(codes, value_set=lookup.codes))
+    if labels.null_count:  # A code with no name must not pass for the item that has it as a name.
+        is_taken = pc.is_in(appearance(codes), value_set=lookup.looks)
+        labels = pc.coalesce(labels, pc.if_else(is_taken, pc.binary_join_element_wise(codes, " (no name)", ""), codes))
+    return labels.take(places)
 
 
-def _named_columns(lookup: tuple[pa.Array, pa.Array], batch: pa.RecordBatch) -> list[pa.Array]:
+def _named_columns(lookup: _Lookup, batch: pa.RecordBatch) -> list[pa.Array]:
     columns = zip(batch.schema.names, batch.columns, strict=True)
     return [_named(lookup, column) if name in ITEM_COLUMNS else column for name, column in columns]
 
 
-def _with_name_columns(lookup: tuple[pa.Array, pa.Array], batch: pa.RecordBatch) -> list[pa.Array]:
+def _with_name_columns(lookup: _Lookup, batch: pa.RecordBatch) -> list[pa.Array]:
     columns = zip(batch.schema.names, batch.columns, strict=True)
     return [*batch.columns, *(_named(lookup, column) for name, column in columns if name in ITEM_COLUMNS)]

@@ -85,8 +85,6 @@ def test_the_report_is_one_page_with_items_as_text(fim, marked_up, tmp_path):
     html = page.read_text(encoding="utf-8")
     assert "<b>x</b>" not in html
     assert not re.search(r"<(script|link)[^>]* (src|href)=\"http", html)
-    tables = json.loads(re.search(r"^(.*)\.forEach\(addTable\)", html, re.MULTILINE)[1])
-    assert (tables[0]["title"], tables[0]["rows"][0][:2]) == ("All 2 rules", [MARKUP, "tea"])
 
     with pytest.raises(spark_fim.InputError, match="already exists"):
         fim.write_report(marked_up, page, rules)

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from spark_fim import plots
 from spark_fim.cli.arguments import Arguments
 from spark_fim.cli.terminal import Terminal
+from spark_fim.display import report_files
 from spark_fim.errors import InputError, LimitError, check_whole
 from spark_fim.io.options import ReadOptions
 from spark_fim.io.tables import Source
@@ -19,8 +21,6 @@ from spark_fim.rules.labels import commonest_names
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.table import Table
 from spark_fim.settings import Settings
-
-_SHOWN_ROWS = 20
 
 
 def settings_of(arguments: Arguments) -> Settings:
@@ -47,7 +47,11 @@ def check_rule_flags(arguments: Arguments) -> None:
 
 
 def check_output(runner: Runner, arguments: Arguments, inputs: Sequence[Table]) -> None:
-    if "output" in arguments:
+    if report_files.is_report(arguments.get("output", "")):
+        if "format" in arguments:
+            raise InputError(f"--format is for a folder of tables, and {arguments['output']} is a report.")
+        report_files.check(arguments["output"], overwrite=arguments.get("overwrite", False))
+    elif "output" in arguments:
         overwrite, table_format = arguments.get("overwrite", False), arguments.get("format", "parquet")
         path = arguments["output"]
         check_writable(saving.check_target(runner, path, overwrite=overwrite, format=table_format, inputs=inputs))
@@ -79,6 +83,11 @@ def finish(
             raise LimitError(
                 f"That is fewer than --min-rules {arguments['min_rules']:,}, so nothing was saved or replaced."
             )
+    if report_files.is_report(arguments.get("output", "")):
+        terminal.progress("write the report")
+        plots.write_report(result, arguments["output"], found, names=names, overwrite=arguments.get("overwrite", False))
+        terminal.say(f"Wrote {arguments['output']}")
+        return
     if "output" in arguments:
         terminal.progress("save")
         options = {name: arguments[name] for name in ("overwrite", "format", "subset_counts") if name in arguments}
@@ -89,8 +98,8 @@ def finish(
     if show_itemsets:
         terminal.table(views.top_itemsets(result.contents.itemsets, names, rows_to_show(arguments)))
     if found is not None:
-        terminal.table(views.top_rules(found, names, rows_to_show(arguments)))
+        terminal.table(views.top_rules(found, names, rows_to_show(arguments), result.group_by))
 
 
 def rows_to_show(arguments: Arguments) -> int:
-    return arguments.get("show", _SHOWN_ROWS)
+    return arguments.get("show", views.SHOWN_ROWS)
