@@ -46,6 +46,10 @@ class Parser(argparse.ArgumentParser):
         return add
 
 
+def switch(flag: str, value: bool) -> str:
+    return flag if value else f"--no-{flag[2:]}"
+
+
 def share(text: str) -> float:
     return float(f"{text.removesuffix('%').strip()}e-2") if text.endswith("%") else float(text)
 
