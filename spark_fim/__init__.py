@@ -1,6 +1,6 @@
 """Fast, exact frequent itemsets and association rules on Apache Spark. `spark_fim.local` needs no Spark."""
 
-from spark_fim import doors, mining, plots, profiling
+from spark_fim import doors, mining, partnering, plots, profiling
 from spark_fim.algorithms import (
     DHP,
     DIC,
@@ -21,8 +21,10 @@ from spark_fim.io import generating, reading
 from spark_fim.io.questions import AmbiguousInputError
 from spark_fim.plots import plot_support, write_report
 from spark_fim.profiling import Profile
+from spark_fim.recommender import Recommendation, Recommender
 from spark_fim.report import Report
 from spark_fim.result import result as results
+from spark_fim.result import rules_only
 from spark_fim.result.result import Result
 from spark_fim.rules import evaluation, labels, recommendation
 from spark_fim.rules.evaluation import Evaluation
@@ -36,10 +38,12 @@ load = doors.door_with_session(results.load)
 
 to_baskets = doors.door(reading.to_baskets, doors.on_spark)
 mine = doors.door(mining.mine, doors.on_spark)
+partners = doors.door(partnering.partners, doors.on_spark)
 profile = doors.door(profiling.profile, doors.on_spark)
 recommend = doors.door(recommendation.recommend, doors.on_spark)
 evaluate = doors.door(evaluation.evaluate, doors.on_spark)
 label = doors.door(labels.label, doors.on_spark)
+save_rules = doors.door(rules_only.save_rules, doors.on_spark)
 
 plot_rules = doors.door(plots.plot_rules, doors.where_the_data_is)
 plot_network = doors.door(plots.plot_network, doors.where_the_data_is)
@@ -61,6 +65,8 @@ __all__ = [
     "Multihash",
     "Multistage",
     "Profile",
+    "Recommendation",
+    "Recommender",
     "Report",
     "Result",
     "Sampling",
@@ -74,6 +80,7 @@ __all__ = [
     "label",
     "load",
     "mine",
+    "partners",
     "plot_network",
     "plot_rules",
     "plot_support",
@@ -81,6 +88,7 @@ __all__ = [
     "read_baskets",
     "recommend",
     "sample_size",
+    "save_rules",
     "session",
     "to_baskets",
     "write_report",

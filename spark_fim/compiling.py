@@ -19,11 +19,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_fim import mining, profiling
+from spark_fim import mining, partnering, profiling
 from spark_fim.algorithms import ALGORITHMS, SON, Apriori
 from spark_fim.errors import FimError, InputError
 from spark_fim.io.generating import generate
 from spark_fim.kernels.jit import KERNELS
+from spark_fim.recommender import Recommender
 from spark_fim.rules.evaluation import evaluate
 from spark_fim.runners import machine
 from spark_fim.runners.threads import ThreadRunner
@@ -86,6 +87,8 @@ def exercise() -> None:
             mine(many, min_count=2, algorithm=algorithm, settings=Settings(small_items=1))
         mine(lines, 0.1, basket_col="order", item_col="item")
         profiling.profile(runner, few)
+        for baskets in (few, many):
+            Recommender(partnering.partners(runner, baskets, settings=Settings(small_items=1))).recommend(range(9))
         for kind in ("all", "closed"):
             result = mine(few, 0.1, kind=kind, algorithm="apriori")
             evaluate(runner, result.rules(0.1, max_consequent=2, measures="all", drop_redundant=True), few)

@@ -17,6 +17,8 @@ from spark_fim import (
     Multihash,
     Multistage,
     Profile,
+    Recommendation,
+    Recommender,
     Report,
     Result,
     Sampling,
@@ -27,6 +29,7 @@ from spark_fim import (
     compile_kernels,
     doors,
     mining,
+    partnering,
     plot_network,
     plot_rules,
     plot_support,
@@ -36,6 +39,7 @@ from spark_fim import (
 )
 from spark_fim.io import generating, reading
 from spark_fim.result import result as results
+from spark_fim.result import rules_only
 from spark_fim.rules import evaluation, labels, recommendation
 
 read_baskets = doors.door(reading.read_baskets, doors.in_process)
@@ -43,10 +47,12 @@ to_baskets = doors.door(reading.to_baskets, doors.in_process)
 generate = doors.door(generating.generate, doors.in_process)
 load = doors.door(results.load, doors.in_process)
 mine = doors.door(mining.mine, doors.in_process)
+partners = doors.door(partnering.partners, doors.in_process)
 profile = doors.door(profiling.profile, doors.in_process)
 recommend = doors.door(recommendation.recommend, doors.in_process)
 evaluate = doors.door(evaluation.evaluate, doors.in_process)
 label = doors.door(labels.label, doors.in_process)
+save_rules = doors.door(rules_only.save_rules, doors.in_process)
 
 __all__ = [
     "DHP",
@@ -65,6 +71,8 @@ __all__ = [
     "Multihash",
     "Multistage",
     "Profile",
+    "Recommendation",
+    "Recommender",
     "Report",
     "Result",
     "Sampling",
@@ -78,6 +86,7 @@ __all__ = [
     "label",
     "load",
     "mine",
+    "partners",
     "plot_network",
     "plot_rules",
     "plot_support",
@@ -85,6 +94,7 @@ __all__ = [
     "read_baskets",
     "recommend",
     "sample_size",
+    "save_rules",
     "to_baskets",
     "write_report",
 ]

@@ -10,6 +10,8 @@ from spark_fim.kernels.jit import Array, inner, kernel
 from spark_fim.kernels.sets import Sets, group_rows, sort
 from spark_fim.kernels.trie import Children, find_child, from_itemsets, index_children
 
+_IN_BASKET = -1
+
 
 class RuleIndex(NamedTuple):
     """Offers are numbered best first. Those of trie node n are `offers[starts[n + 1]:starts[n + 2]]`."""
@@ -46,51 +48,78 @@ def _room_for_subsets(children: Children) -> Array:
     return np.empty((len(children.nodes) + 2, 2), np.int64)
 
 
+class Workspace(NamedTuple):
+    """What one thread needs to match a basket. Its pages cost nothing until they are used."""
+
+    found: Array
+    marks: Array  # int32[items, 2], zero between baskets: the item's best offer + 1, and the last node to offer it + 2
+    best: Array  # int64[items]: the answer, as offers
+    cart: Array  # uint32[items]
+
+
+def workspace(index: RuleIndex, item_count: int) -> Workspace:
+    marks, best = np.zeros((item_count, 2), np.int32), np.empty(item_count, np.int64)
+    return Workspace(_room_for_subsets(index.children), marks, best, np.empty(item_count, np.uint32))
+
+
+@inner
+def _match(index: RuleIndex, basket: Array, top_n: int, work: Workspace) -> int:
+    marks, best = work.marks, work.best
+    for item in basket:
+        marks[item, 0] = _IN_BASKET
+    distinct, bar = 0, len(index.item_of)  # An offer past the bar has `top_n` better ones, for other items.
+    for node in work.found[: _find_subsets(index.children, basket, work.found), 0]:
+        own = 0
+        for offer in index.offers[index.starts[node + 1] : index.starts[node + 2]]:
+            if offer > bar:
+                break
+            item = index.item_of[offer]
+            if marks[item, 0] == _IN_BASKET or marks[item, 1] == node + 2:
+                continue
+            if marks[item, 0] == 0:
+                marks[item, 0], best[distinct] = offer + 1, item
+                distinct += 1
+            marks[item, 0], marks[item, 1] = min(marks[item, 0], offer + 1), node + 2
+            own += 1
+            if own == top_n:
+                bar = offer
+    kept = 0
+    for item in best[:distinct]:
+        best[kept] = marks[item, 0] - 1
+        kept += best[kept] <= bar
+        marks[item, 0] = marks[item, 1] = 0
+    for item in basket:
+        marks[item, 0] = 0
+    sort(best[:kept])
+    return min(kept, top_n)
+
+
+@kernel
+def match_cart(index: RuleIndex, work: Workspace, length: int, top_n: int) -> int:
+    """`best_offers` for the distinct items at the start of `work.cart`. Returns how many it left in `work.best`."""
+    sort(work.cart[:length])
+    return _match(index, work.cart[:length], top_n, work)
+
+
 def best_offers(index: RuleIndex, baskets: Sets, item_count: int, top_n: int) -> Sets:
     """For each basket, the best offer of each item that it lacks: at most `top_n` of them, best first."""
-    most = min(top_n, item_count)
-    scratch = np.full(item_count, -1, np.int64), np.empty(item_count, np.int64), np.empty(item_count, np.int64)
-    found = _room_for_subsets(index.children)
+    most, work = min(top_n, item_count), workspace(index, item_count)
     out = Sets(np.zeros_like(baskets.offsets), np.empty(baskets.rows + most, np.uint32))
     row = 0
-    while (row := _best_offers(index, baskets, row, most, found, *scratch, out)) < baskets.rows:
+    while (row := _best_offers(index, baskets, row, most, work, out)) < baskets.rows:
         out = Sets(out.offsets, np.concatenate([out.items, out.items]))
     return Sets(out.offsets, out.items[: out.offsets[-1]])
 
 
 @kernel
-def _best_offers(
-    index: RuleIndex,
-    baskets: Sets,
-    first_row: int,
-    top_n: int,
-    found: Array,
-    last_row: Array,
-    best: Array,
-    offered: Array,
-    out: Sets,
-) -> int:
+def _best_offers(index: RuleIndex, baskets: Sets, first_row: int, top_n: int, work: Workspace, out: Sets) -> int:
     for row in range(first_row, len(baskets.offsets) - 1):
         if out.offsets[row] + top_n > len(out.items):
             return row
-        basket = baskets.items[baskets.offsets[row] : baskets.offsets[row + 1]]
-        for item in basket:
-            last_row[item], best[item] = row, -1  # Better than any offer, so it is never offered.
-        distinct = 0
-        for node in found[: _find_subsets(index.children, basket, found), 0]:
-            for at in range(index.starts[node + 1], index.starts[node + 2]):
-                offer = index.offers[at]
-                item = index.item_of[offer]
-                if last_row[item] != row:
-                    last_row[item], best[item], offered[distinct] = row, offer, item
-                    distinct += 1
-                best[item] = min(best[item], offer)
-        for at in range(distinct):
-            offered[at] = best[offered[at]]
-        sort(offered[:distinct])
-        out.offsets[row + 1] = out.offsets[row] + min(distinct, top_n)
-        for at in range(min(distinct, top_n)):
-            out.items[out.offsets[row] + at] = offered[at]
+        offers = _match(index, baskets.items[baskets.offsets[row] : baskets.offsets[row + 1]], top_n, work)
+        out.offsets[row + 1] = out.offsets[row] + offers
+        for at in range(offers):
+            out.items[out.offsets[row] + at] = work.best[at]
     return len(baskets.offsets) - 1
 
 

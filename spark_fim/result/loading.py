@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import fields, replace
 
 import numpy as np
@@ -37,17 +37,9 @@ def read_contents(saved: Saved) -> Contents:
     if missing := [f.name for f in fields(Report) if f.name not in manifest and f.name not in _NOT_IN_VERSION_1]:
         raise damaged(saved.target, f"its report lacks {missing[0]!r}")
     report = Report.from_dict({name: value for name, value in manifest.items() if name not in _OWN_KEYS})
-    groups, items = (
-        pq.ParquetFile(pa.BufferReader(saved.read(f"{about['state']}/{name}.parquet"))).read(use_threads=False)
-        for name in ("groups", "items")
-    )
+    groups, items = (_state_file(saved, name).read(use_threads=False) for name in ("groups", "items"))
     vocabulary = _vocabulary(groups, items, len(about["group_by"]))
-    types = [values.type for values in (vocabulary.item_values, *vocabulary.group_values)]
-    zone = next((each.tz for each in types if getattr(each, "tz", None)), "UTC")
-    tables = {
-        name: _table(saved, table["folder"], from_spark(table["schema"], zone))
-        for name, table in about["tables"].items()
-    }
+    tables = read_tables(saved, about["tables"])
     columns = Columns.of(tables["itemsets"].schema, "items", about["group_by"])
 
     def packed(name: str) -> Stream[Itemsets]:
@@ -68,6 +60,19 @@ def read_contents(saved: Saved) -> Contents:
     return Contents(
         family, columns, report, about["lists_all_subsets"], itemsets, subsets, *map(tables.get, ("rules", "names"))
     )
+
+
+def read_tables(saved: Saved, wanted: Container[str]) -> dict[str, Table]:
+    """Those of these tables that were saved, with their files checked."""
+    tables = saved.manifest["saved"]["tables"]
+    state = [field.type for name in ("items", "groups") for field in _state_file(saved, name).schema_arrow]
+    zone = next((each.tz for each in state if getattr(each, "tz", None)), "UTC")
+    return {n: _table(saved, t["folder"], from_spark(t["schema"], zone)) for n, t in tables.items() if n in wanted}
+
+
+def _state_file(saved: Saved, name: str) -> pq.ParquetFile:
+    folder = (_ADDED_SINCE_VERSION_1 | saved.manifest["saved"])["state"]
+    return pq.ParquetFile(pa.BufferReader(saved.read(f"{folder}/{name}.parquet")))
 
 
 def _table(saved: Saved, folder: str, schema: pa.Schema) -> Table:

@@ -104,6 +104,11 @@ class Result:
         return self.runner.table_out(self.find_rules(Criteria.of(**options)))
 
     def find_rules(self, criteria: Criteria) -> Table:
+        if self.report.kind == saving.RULES_ONLY:
+            raise InputError(
+                "This result holds saved rules or partners, and no itemsets to make other rules from. Use its "
+                "saved_rules, or on the command line leave out --min-confidence."
+            )
         family = self.contents.family
         counts = self._subset_counts(criteria.longest_consequent(family.longest))
         return rules_table(self._run, family, counts, self.contents.columns, criteria)

@@ -32,6 +32,8 @@ RESULT = Kind(
     frozenset({"itemsets", "rules", "names", "state"}),
     "overwrite=True (--overwrite)",
 )
+RULES_ONLY = "rules"
+"""The `Report.kind` of a result that was saved with partners or other rules, and lists no itemsets."""
 
 
 class SubsetCounts(NamedTuple):

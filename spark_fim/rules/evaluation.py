@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_fim.encoding.batches import gather_batches, list_array
+from spark_fim.encoding.batches import gather_batches, list_array, list_lengths
 from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.keys import value_keys
 from spark_fim.encoding.vocabulary import encode_table, to_lists
 from spark_fim.errors import InputError, check_whole
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.packing import hash_sets
 from spark_fim.kernels.sets import from_lengths, keep_items, take_rows
-from spark_fim.rules.matcher import Matcher, build_matcher, rules_schema
-from spark_fim.rules.recommendation import open_both, unmatched_groups
+from spark_fim.rules.matcher import DEFAULT_TOP_N, Matcher, build_matcher, rules_schema
+from spark_fim.rules.recommendation import add_offers, open_both, unmatched_groups
 from spark_fim.runners.protocol import Runner
-from spark_fim.runners.stream import Stream
 from spark_fim.runners.summaries import COUNT, count_rows, first_in_each
 from spark_fim.runners.table import Table
 
@@ -49,19 +50,11 @@ class Evaluation:
         )
 
 
-class _Trials(NamedTuple):
-    """Baskets that each have one item hidden."""
-
-    groups: list[pa.Array]
-    visible: pa.Array
-    hidden: pa.Array  # Lists of that one item.
-
-
 def evaluate(
     runner: Runner,
     rules: Any,
     held_out: Any,
-    top_n: int = 5,
+    top_n: int = DEFAULT_TOP_N,
     *,
     rank_by: str = "confidence",
     min_lift: float | None = 1.0,
@@ -76,18 +69,28 @@ def evaluate(
     table, columns, by_rules = open_both(runner, rules, held_out, rank_by, min_lift, items_col, group_by, reading)
     if message := unmatched_groups(table, columns, by_rules):
         raise InputError(message)
-    trials = table.batches(columns.names).merge_tasks().then(_hide_one, columns, int(seed))
-    longest = max(trials.map(_longest).collect(), default=0)
-    by_sales = _bestsellers(trials, columns, int(top_n) + longest)
-    baskets, *scores = sum(
-        trials.map(_score, (by_rules, by_sales), int(top_n)).collect(), np.zeros(5, np.int64)
-    ).tolist()
+    trials, own = _trials(table, columns, int(seed))
+    longest = max(trials.batches(["visible"]).map(_longest).collect(), default=0)
+    for name, matcher in {"rules": by_rules, "sales": _bestsellers(trials, own, int(top_n) + longest)}.items():
+        trials = add_offers(trials, own, matcher, name, top_n, explain=False)
+    scored = trials.batches(["hidden", "rules", "sales"]).map(_score).collect()
+    baskets, *scores = sum(scored, np.zeros(5, np.int64)).tolist()
     if baskets == 0:
         raise InputError("No held-out basket has two or more items, so there is none to hide an item from.")
     return Evaluation(baskets, int(top_n), *(score / baskets for score in scores))
 
 
-def _hide_one(columns: Columns, seed: int, batches: Iterator[pa.RecordBatch]) -> Iterator[_Trials]:
+def _trials(baskets: Table, columns: Columns, seed: int) -> tuple[Table, Columns]:
+    """The table [groups, visible, hidden] of baskets that each have one item hidden."""
+    groups = [pa.field(f"group{at}", field.type) for at, field in enumerate(columns.groups)]
+    schema = pa.schema([*groups, ("visible", pa.list_(columns.item_type)), ("hidden", columns.item_type)])
+    batches = baskets.batches(columns.names).merge_tasks().then(_hide_one, columns, schema.names, seed)
+    return Table.of_stream(batches, schema), Columns(schema.field("visible"), tuple(groups))
+
+
+def _hide_one(
+    columns: Columns, names: list[str], seed: int, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     """The choice hangs on a basket's content, so it is the same however the rows are partitioned."""
     for table in gather_batches(batches, _BATCH_ITEMS, columns.items.name):
         encoded = encode_table(table, columns.items.name, columns.group_names)
@@ -97,8 +100,9 @@ def _hide_one(columns: Columns, seed: int, batches: Iterator[pa.RecordBatch]) ->
             places = baskets.offsets[:-1] + (_draws(encoded.hashes[is_tried], seed) >> 1).astype(int) % baskets.lengths
             is_visible = np.ones(len(baskets.items), np.bool_)
             is_visible[places] = False
-            sides = (to_lists(keep_items(baskets, kept), vocabulary.values) for kept in (is_visible, ~is_visible))
-            yield _Trials(vocabulary.group_columns(vocabulary.groups_of(baskets)), *sides)
+            values, groups = vocabulary.values, vocabulary.group_columns(vocabulary.groups_of(baskets))
+            visible, hidden = to_lists(keep_items(baskets, is_visible), values), values.take(baskets.items[places])
+            yield pa.RecordBatch.from_arrays([*groups, visible, hidden], names)
 
 
 def _draws(hashes: Array, seed: int) -> Array:
@@ -106,16 +110,18 @@ def _draws(hashes: Array, seed: int) -> Array:
     return hash_sets(from_lengths(np.full(len(hashes), 4), words.ravel()))
 
 
-def _longest(trials: _Trials) -> int:
-    return int(np.diff(trials.visible.offsets).max())
+def _longest(trials: pa.RecordBatch) -> int:
+    return int(list_lengths(trials.column(0)).max())
 
 
-def _bestsellers(trials: Stream[_Trials], columns: Columns, enough: int) -> Matcher:
+def _bestsellers(trials: Table, columns: Columns, enough: int) -> Matcher:
     """Rules with empty antecedents, from the visible items only, so that no hidden item leaks."""
     schema = rules_schema([field.type for field in columns.groups], columns.item_type)
     groups = schema.names[: len(columns.groups)]
     sold = pa.schema([*(schema.field(name) for name in groups), ("item", columns.item_type)])
-    counted = count_rows(Table.of_stream(trials.map(_sales, sold.names), sold), together_by=len(sold))
+    counted = count_rows(
+        Table.of_stream(trials.batches(columns.names).map(_sales, sold.names), sold), together_by=len(sold)
+    )
     none = sold.append(pa.field(COUNT, pa.int64())).empty_table()
     best = _best_selling(
         groups, enough, pa.concat_tables([none, *counted.map(_best_selling, groups, enough).collect()])
@@ -125,23 +131,27 @@ def _bestsellers(trials: Stream[_Trials], columns: Columns, enough: int) -> Matc
     return build_matcher(pa.table([*best.columns[: len(groups)], *sides, *[counts] * 4], schema.names).cast(schema))
 
 
-def _sales(names: list[str], trials: _Trials) -> pa.RecordBatch:
-    rows = trials.visible.value_parent_indices()
-    return pa.RecordBatch.from_arrays([*(group.take(rows) for group in trials.groups), trials.visible.values], names)
+def _sales(names: list[str], trials: pa.RecordBatch) -> pa.RecordBatch:
+    visible, *groups = trials.columns
+    rows = visible.value_parent_indices()
+    return pa.RecordBatch.from_arrays([*(group.take(rows) for group in groups), visible.values], names)
 
 
 def _best_selling(groups: list[str], enough: int, counted: pa.Table) -> pa.Table:
     return first_in_each(counted, groups, [(COUNT, "descending"), ("item", "ascending")], enough)
 
 
-def _score(matchers: Sequence[Matcher], top_n: int, trials: _Trials) -> Array:
-    """The number of baskets, then each matcher's hits and baskets covered."""
-    scores = [len(trials.visible)]
-    for matcher in matchers:
-        offers = matcher.offers_for(trials.visible, trials.groups, top_n)
-        hidden = matcher.codes_of(trials.hidden, trials.groups)
-        wanted = np.full(offers.rows, -1)
-        wanted[hidden.lengths > 0] = hidden.items
-        hits = matcher.rule_index.item_of[offers.items] == np.repeat(wanted, offers.lengths)
-        scores += [int(hits.sum()), int(np.count_nonzero(offers.lengths))]
+def _score(trials: pa.RecordBatch) -> Array:
+    """The number of baskets, then the hits and baskets covered of each column of offers."""
+    hidden, *offered = trials.columns
+    scores = [len(trials)]
+    for offers in offered:
+        lengths = list_lengths(offers)
+        wanted = hidden.take(np.repeat(np.arange(len(lengths)), lengths))
+        hits = pc.equal(_keys(offers.flatten()), _keys(wanted))
+        scores += [hits.true_count, int(np.count_nonzero(lengths))]
     return np.array(scores)
+
+
+def _keys(items: pa.Array) -> pa.Array:
+    return items if pa.types.is_integer(items.type) else value_keys(items)

@@ -15,18 +15,46 @@ from spark_fim.rules.measures import MEASURES
 from spark_fim.runners.table import Table
 
 RULE_COLUMNS = frozenset({"antecedent", "consequent", "freq", *MEASURES})
+_FURTHER_FIGURES = {"customers": pa.types.is_integer, "value": pa.types.is_floating}
 _FIRST_ROWS = 1000
+
+
+def _extra_columns(rules: Table, rank_by: str) -> tuple[list[str], list[str]]:
+    """The columns that may be groups: those before `antecedent`, and those after it."""
+    first = rules.columns.index(find_column(rules.columns, "antecedent", "the rules' column"))
+    extra = [(at, field) for at, field in enumerate(rules.schema) if not _is_figure(field, rank_by, at > first)]
+    leading = [field.name for at, field in extra if at < first and not pa.types.is_nested(field.type)]
+    return leading, [field.name for at, field in extra if at > first and _may_be_key(field.type)]
+
+
+def _is_figure(field: pa.Field, rank_by: str, is_trailing: bool) -> bool:
+    name = field.name.casefold()
+    if name in RULE_COLUMNS or name == rank_by.casefold():
+        return True
+    if name == "rank":  # A customer's rank may be a group, and would then stand first.
+        return is_trailing and pa.types.is_integer(field.type)
+    return name in _FURTHER_FIGURES and _FURTHER_FIGURES[name](field.type)
+
+
+def own_groups(rules: Table, group_by: str | Sequence[str] | None, rank_by: str = "confidence") -> list[str]:
+    """The rules' group columns, where there are no baskets to compare them with."""
+    if group_by is not None:
+        return [find_column(rules.columns, name, "group_by") for name in as_tuple(group_by)]
+    leading, trailing = _extra_columns(rules, rank_by)
+    for name in trailing:
+        if len(_distinct_values(rules.select([name]))) > 1:
+            raise InputError(
+                f"The rules have a column {name!r}, which may or may not be a group. Pass "
+                f"group_by={[*leading, name]} if it is, and group_by={leading} if not."
+            )
+    return leading
 
 
 def rule_groups(rules: Table, baskets: Table, group_by: str | Sequence[str] | None, rank_by: str) -> list[str]:
     """The rules' group columns. Wherever they stand, they are applied, or the caller is asked."""
     if group_by is not None:
-        return [find_column(rules.columns, name, "group_by") for name in as_tuple(group_by)]
-    first = rules.columns.index(find_column(rules.columns, "antecedent", "the rules' column"))
-    known = RULE_COLUMNS | {rank_by.casefold()}
-    extra = [(at, f) for at, f in enumerate(rules.schema) if f.name.casefold() not in known]
-    leading = [field.name for at, field in extra if at < first and not pa.types.is_nested(field.type)]
-    trailing = [field.name for at, field in extra if at > first and _may_be_key(field.type)]
+        return own_groups(rules, group_by)
+    leading, trailing = _extra_columns(rules, rank_by)
     groups = [name for name in leading + trailing if matching_columns(baskets.columns, name)]
     for name in leading + trailing:
         if name in groups and name in leading:

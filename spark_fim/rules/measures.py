@@ -9,6 +9,7 @@ import numpy as np
 
 from spark_fim.kernels.fisher import fisher_greater
 from spark_fim.kernels.jit import Array
+from spark_fim.kernels.likelihood import log_likelihood_ratio
 
 
 class Counts(NamedTuple):
@@ -42,11 +43,14 @@ MEASURES: dict[str, Callable[[Counts], Array]] = {
     "jaccard": lambda c: c.xy / (c.x + c.y - c.xy),
     "certainty": lambda c: _ratio(c.excess, c.x * (c.n - c.y), undefined=0),
     "kulczynski": lambda c: c.xy * (c.x + c.y) / (2 * c.x * c.y),
-    "cosine": lambda c: c.xy / np.sqrt(c.x * c.y),
+    "cosine": lambda c: np.sqrt(c.xy * c.xy / (c.x * c.y)),
     "imbalance": lambda c: np.abs(c.x - c.y) / (c.x + c.y - c.xy),
     "odds_ratio": lambda c: _ratio(c.xy * (c.n - c.x - c.y + c.xy), (c.x - c.xy) * (c.y - c.xy), undefined=np.nan),
     "chi_squared": lambda c: _ratio(c.n * c.excess**2, c.x * c.y * (c.n - c.x) * (c.n - c.y), undefined=0),
+    "llr": lambda c: log_likelihood_ratio(*c),
     "p_value": lambda c: fisher_greater(*c),
 }
 
 STANDARD_COLUMNS = ("confidence", "lift", "support", "freq", "interest")
+LOWEST_FIRST = frozenset({"p_value", "rank"})
+"""Any other column ranks its highest values first."""

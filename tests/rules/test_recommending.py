@@ -4,6 +4,8 @@ import pyarrow as pa
 import pytest
 
 import spark_fim
+from spark_fim.rules import shards
+from spark_fim.runners.threads import ThreadRunner
 from tests import oracle
 from tests.support import D, examples, random_baskets, rows
 
@@ -156,3 +158,50 @@ def test_labels_take_the_commonest_name_and_keep_unknown_codes(fim, rules):
     ]
     (best,) = rows(fim.label(fim.recommend(rules, fim.frame("bc")), {"a": "Apple", "c": "Corn"}))[0].recommendations
     assert (best.item, best.antecedent, best.confidence) == ("Apple", ["b", "Corn"], 1.0)
+
+
+def test_rules_rank_by_value_and_their_figures_are_never_groups(fim):
+    figures = {"customers": [3, 9], "value": [40.5, 2.0]}
+    sides = {"antecedent": [["a"]] * 2, "consequent": [["x"], ["y"]], "confidence": [0.5, 0.9], "lift": [2.0, 2.0]}
+    baskets = fim.table({"items": [["a"]], "customers": [3], "value": [[1.0]], "rank": [1]})
+    for columns in (sides | figures, figures | sides):
+        rules = fim.table(columns | {"rank": [1, 2], "p_value": [0.001, 0.04]})
+        for rank_by, best in {
+            "confidence": "yx",
+            "value": "xy",
+            "customers": "yx",
+            "rank": "xy",
+            "p_value": "xy",
+        }.items():
+            assert offered(fim.recommend(rules, baskets, rank_by=rank_by)) == [list(best)]
+            assert [each.item for each in fim.Recommender(rules, rank_by=rank_by).recommend(["a"])] == list(best)
+        held_out = fim.frame([["a", "x"]])
+        hits = [fim.evaluate(rules, held_out, 1, rank_by=by, seed=s).hit_rate for by in figures for s in range(4)]
+        assert (sum(hits[:4]), max(hits[4:])) == (0, 1)
+
+
+@pytest.fixture
+def in_shards(monkeypatch):
+    """After a call, a few dozen rules and baskets are more than one task holds."""
+
+    def lower_budgets():
+        monkeypatch.setattr(ThreadRunner, "shares_memory", False)
+        for name, size in {"HELD_BYTES": 0, "SHARD_BYTES": 2000, "BASKET_BYTES": 8000}.items():
+            monkeypatch.setattr(shards, name, size)
+
+    return lower_budgets
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
+def test_sharded_rules_give_the_same_answers_in_the_same_order(fim, arrivals, in_shards, seed):
+    draw, baskets = random.Random(seed), [*random_baskets(seed, longest=5), [], None]
+    columns = {"id": range(len(baskets)), "store": [draw.choice(["n", "s", None]) for _ in baskets]}
+    table = fim.table(columns | {"items": [basket and [*map(str, basket)] for basket in baskets]}, 3)
+    rules = fim.mine(table, min_count=2, group_by=["store"][: seed % 2]).rules(0.2, max_consequent=2)
+    options = {"top_n": draw.choice([1, 3, 99]), "rank_by": draw.choice(["confidence", "freq"]), "min_lift": None}
+    expected = rows(fim.recommend(rules, table, **options)), fim.evaluate(rules, table, **options)
+    assert sum(len(row.recommendations) for row in expected[0]) > 30
+    in_shards()
+    arrivals(seed)
+    assert (rows(fim.recommend(rules, table, **options)), fim.evaluate(rules, table, **options)) == expected

@@ -3,11 +3,12 @@
 Each checks its arguments before an engine starts, and its output before any mining.
 """
 
-from spark_fim.cli.commands import compile, generate, mine, profile, recommend, report, rules
+from spark_fim.cli.commands import compile, generate, mine, partners, profile, recommend, report, rules
 
 COMMANDS = {
     "mine": mine,
     "rules": rules,
+    "partners": partners,
     "recommend": recommend,
     "profile": profile,
     "report": report,

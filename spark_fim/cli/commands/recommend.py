@@ -26,12 +26,14 @@ from spark_fim.encoding.named_values import as_type
 from spark_fim.errors import InputError
 from spark_fim.io.reading import open_source
 from spark_fim.io.tables import Source
+from spark_fim.recommender import Recommender
 from spark_fim.result import views
 from spark_fim.result.commit import replacing
 from spark_fim.result.result import Result, load
 from spark_fim.result.target import Kind, Target
 from spark_fim.rules import evaluation, recommendation
 from spark_fim.rules.labels import with_names
+from spark_fim.rules.matcher import DEFAULT_TOP_N, explanation_type
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.table import Table
 
@@ -43,7 +45,7 @@ _RECOMMENDATIONS = Kind(
 
 
 def add_flags(parser: Parser) -> None:
-    parser.operand("result", "a folder that `mine` saved")
+    parser.operand("result", "a folder that `mine`, `rules` or `partners` saved")
     parser.operand("input", "the baskets to recommend for")
     add = parser.group("recommending")
     add("--top-n", "items to recommend for each basket (default: 5)", "N", type=count)
@@ -70,13 +72,21 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
         ranking["min_lift"] = arguments.pop("min_lift")
     check_rule_flags(arguments)
 
+    is_one_answer = "basket" in arguments and "output" not in arguments and not arguments.get("evaluate")
+    indexing = {name: value for name, value in ranking.items() if name != "top_n"}
+
     def work(runner: Runner) -> None:
+        if is_one_answer and runner.shares_memory and "min_confidence" not in arguments:
+            return _answer(Recommender.load(path, **indexing), arguments, terminal)
         with load(runner, path, settings=settings_of(arguments)) as result:
             if (rules := rules_of(result, arguments)) is None:
                 raise InputError(f"{path} was saved without rules. Give --min-confidence.")
             groups = ranking.setdefault("group_by", result.group_by)
+            if is_one_answer:
+                held = Recommender(rules, **indexing | {"group_by": groups}, names=result.names_or(None))
+                return _answer(held, arguments, terminal)
             if "basket" in arguments:
-                source = Source(_one_basket(runner, arguments, groups), "")
+                source = Source(runner.table_in(_one_basket(arguments, groups)), "")
             else:
                 source = open_source(runner, arguments["input"], options.keyed_by(groups))
             baskets = _typed_like(result.contents.columns.item_type, source.baskets)
@@ -96,11 +106,24 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
     on_an_engine(arguments, terminal, work, inputs=[path, *filter(None, [arguments.get("input")])])
 
 
-def _one_basket(runner: Runner, arguments: Arguments, groups: list[str]) -> Table:
+def _answer(recommender: Recommender, arguments: Arguments, terminal: Terminal) -> None:
+    groups, item_type = recommender.group_by, recommender.item_type
+    basket = _one_basket(arguments, groups)
+    cart = [text if (item := as_type(text, item_type)) is None else item[0].as_py() for text in arguments["basket"]]
+    group = tuple(arguments.get("group", ())) or None
+    answer = recommender.recommend(cart, arguments.get("top_n", DEFAULT_TOP_N), group=group)
+    if not answer:
+        terminal.say("No rule has anything to add to this basket.")
+    offers = pa.array([[each._asdict() for each in answer]], pa.list_(explanation_type(item_type)))
+    shown = basket.append_column("recommendations", offers)
+    terminal.table(views.as_grid("Recommendations (confidence)", shown, recommender.name_table))
+
+
+def _one_basket(arguments: Arguments, groups: list[str]) -> pa.Table:
     if len(keys := arguments.get("group", [])) != len(groups):
         advice = f"Give the basket's {' and '.join(groups)}, each as --group VALUE." if groups else "Leave out --group."
         raise InputError(f"The result has {'groups' if groups else 'no groups'}. {advice}")
-    return runner.table_in(pa.table([*([key] for key in keys), [arguments["basket"]]], [*groups, "items"]))
+    return pa.table([*([key] for key in keys), [arguments["basket"]]], [*groups, "items"])
 
 
 def _typed_like(item_type: pa.DataType, baskets: Table) -> Table:

@@ -1,0 +1,192 @@
+"""`Recommender`: rules held in this process, to answer a cart in microseconds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from spark_fim.encoding.columns import Columns, matching_columns
+from spark_fim.encoding.lookup import Lookup
+from spark_fim.errors import InputError, check_whole
+from spark_fim.kernels.matching import Workspace, match_cart, workspace
+from spark_fim.result.loading import read_tables
+from spark_fim.result.opening import Saved, open_saved
+from spark_fim.result.saving import RESULT
+from spark_fim.result.target import Target
+from spark_fim.rules.groups import own_groups
+from spark_fim.rules.labels import commonest_names
+from spark_fim.rules.matcher import DEFAULT_TOP_N, FIGURES, build_matcher, usable_rules
+from spark_fim.runners.choice import session_of, spark_runner
+from spark_fim.runners.table import Table
+from spark_fim.runners.threads import ThreadRunner
+
+
+class Recommendation(NamedTuple):
+    """An item, and the best rule that leads to it."""
+
+    item: Any
+    confidence: float
+    lift: float
+    freq: int | None
+    antecedent: list[Any]
+
+
+class Recommender:
+    """Gives the answers of `recommend`, with no Spark. It never changes, so any number of threads may share one.
+
+    Args:
+        rules: Partners, or any table of rules.
+        rank_by: A numeric column of the rules. Ties go to lift, then count, then item.
+        min_lift: The least lift of a rule that is used.
+        group_by: The rules' group columns. By default, those before `antecedent`.
+        names: Codes and their names, as for `label`.
+    """
+
+    def __init__(
+        self,
+        rules: Any,
+        *,
+        rank_by: str = "confidence",
+        min_lift: float | None = 1.0,
+        group_by: str | Sequence[str] | None = None,
+        names: Any = None,
+    ) -> None:
+        table = _as_table(rules)
+        columns = Columns.of(table.schema, "antecedent", own_groups(table, group_by, rank_by), "the rules' column")
+        group_types = [field.type for field in columns.groups]
+        matcher = build_matcher(usable_rules(table, columns, group_types, rank_by, min_lift).collect())
+        self.group_by = columns.group_names
+        """The columns whose values `recommend` needs as its `group`."""
+        self._size, self._matcher, self._lookup = (
+            matcher.size,
+            matcher,
+            Lookup(matcher.codebook, matcher.values, matcher.group_values),
+        )
+        self._figures = [_reader(matcher.figures[name]) for name in FIGURES]
+        self.item_type = matcher.item_type
+        self.name_table = None if names is None else commonest_names(_runner_of(names), names)
+        self._idle: list[Workspace] = [workspace(matcher.rule_index, len(matcher.values))]
+        match_cart(matcher.rule_index, self._idle[0], 0, 1)  # So that the first cart does not wait for the kernel.
+
+    @cached_property
+    def names(self) -> dict[Any, str]:
+        """The name of each item of the rules that has one."""
+        return {} if self.name_table is None else self._lookup.by_item(self.name_table)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        rank_by: str = "confidence",
+        min_lift: float | None = 1.0,
+        group_by: str | Sequence[str] | None = None,
+    ) -> Recommender:
+        """From a saved result's rules and names. They are read now, whole, even while a job replaces them."""
+
+        def read(saved: Saved) -> tuple[dict[str, pa.Table], list[str]]:
+            tables = read_tables(saved, ("rules", "names"))
+            return {name: table.collect() for name, table in tables.items()}, saved.manifest["saved"]["group_by"]
+
+        tables, saved_groups = open_saved(Target.at(ThreadRunner(), path, RESULT), read)
+        if "rules" not in tables:
+            raise InputError(f"{os.fspath(path)} was saved without rules. Pass them to save, or give --min-confidence.")
+        if group_by is None:  # One group's rules may have been saved without its column.
+            group_by = [name for name in saved_groups if matching_columns(tables["rules"].column_names, name)]
+        loaded = cls(tables["rules"], rank_by=rank_by, min_lift=min_lift, group_by=group_by)
+        loaded.name_table = tables.get("names")
+        return loaded
+
+    def recommend(
+        self, cart: Iterable[Any], top_n: int = DEFAULT_TOP_N, *, group: Any = None, label: bool = False
+    ) -> list[Recommendation]:
+        """The best items that the cart lacks, best first. Items and groups that no rule has are ignored.
+
+        Args:
+            group: The cart's value of the group column. For several columns, a tuple or a dict.
+            label: Show items by their names, as `label` does.
+        """
+        if type(top_n) is not int or top_n < 1:
+            check_whole("top_n", top_n)
+        lookup, matcher = self._lookup, self._matcher
+        codes, values = lookup.codes(cart, self._group_key(group)), lookup.values
+        try:
+            work = self._idle.pop()
+        except IndexError:  # Other threads have them all.
+            work = workspace(matcher.rule_index, len(values))
+        work.cart[: len(codes)] = codes
+        found = match_cart(matcher.rule_index, work, len(codes), min(int(top_n), len(values)))
+        offers = work.best[:found].tolist()
+        self._idle.append(work)
+
+        (confidence, lift, freq), (offsets, items) = self._figures, matcher.antecedents
+        answer = []
+        for offer in offers:
+            rule = matcher.rule_of.item(offer)
+            because = [values[code] for code in items[offsets.item(rule) : offsets.item(rule + 1)].tolist()]
+            item = values[matcher.rule_index.item_of.item(offer)]
+            answer.append(Recommendation(item, confidence(rule), lift(rule), freq(rule), because))
+        return [*map(self._labelled, answer)] if label else answer
+
+    def recommend_many(
+        self,
+        carts: Iterable[Iterable[Any]],
+        top_n: int = DEFAULT_TOP_N,
+        *,
+        groups: Iterable[Any] | None = None,
+        label: bool = False,
+    ) -> list[list[Recommendation]]:
+        """`recommend` for each cart. `groups` has each one's group."""
+        carts = list(carts)
+        groups = list(repeat(None, len(carts)) if groups is None else groups)
+        if len(groups) != len(carts):
+            raise InputError(f"There are {len(carts):,} carts but {len(groups):,} groups. Give one for each cart.")
+        return [self.recommend(c, top_n, group=g, label=label) for c, g in zip(carts, groups, strict=True)]
+
+    def _group_key(self, group: Any) -> tuple[Any, ...] | None:
+        if group is None:
+            if self._lookup.group_count > 1:
+                raise InputError(
+                    f"The rules are grouped by {', '.join(self.group_by)}. Pass the cart's group=, which for a "
+                    "null group is (None,)."
+                )
+            return None
+        if isinstance(group, Mapping):
+            key = tuple(group[own] for name in self.group_by for own in matching_columns(list(group), name)[:1])
+        else:
+            key = tuple(group) if isinstance(group, tuple | list) else (group,)
+        if len(key) != len(self.group_by) or not key:
+            wanted = f"Give a value for each of {', '.join(self.group_by)}." if self.group_by else "They have none."
+            raise InputError(f"group={group!r} does not fit the rules' groups. {wanted}")
+        return key
+
+    def _labelled(self, each: Recommendation) -> Recommendation:
+        item, *because = (self.names.get(code, str(code)) for code in (each.item, *each.antecedent))
+        return each._replace(item=item, antecedent=because)
+
+    def __repr__(self) -> str:
+        groups = f" in {self._lookup.group_count:,} groups" if self.group_by else ""
+        return f"<spark_fim.Recommender: {self._size:,} rules{groups}>"
+
+
+def _runner_of(data: Any) -> Any:
+    if isinstance(data, Table):
+        return data.runner
+    return spark_runner(session) if (session := session_of([data])) else ThreadRunner()
+
+
+def _as_table(rules: Any) -> Table:
+    if isinstance(rules, str | os.PathLike):
+        raise InputError(f"To open a saved result, use Recommender.load({os.fspath(rules)!r}).")
+    return _runner_of(rules).table_in(rules)
+
+
+def _reader(column: pa.ChunkedArray) -> Callable[[int], Any]:
+    """Gives a row's value as a Python one, many times faster than Arrow does."""
+    return (np.array(column.to_pylist(), object) if column.null_count else column.to_numpy()).item
