@@ -14,8 +14,8 @@ COUNTS = frozenset({"freq", "customers", "rank", "baskets", "min_count", "baseli
 SHARES = frozenset({"confidence", "support"})
 
 MEANINGS = {
-    "antecedent": "If a basket holds all these items,",
-    "consequent": "then it tends to hold these.",
+    "antecedent": "The items that a basket already holds.",
+    "consequent": "The items that the rule then expects in it.",
     "freq": "The baskets that hold all the row's items.",
     "support": "The share of baskets that hold all the row's items.",
     "confidence": "Of the baskets with the antecedent, the share that also hold the consequent.",

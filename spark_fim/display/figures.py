@@ -18,6 +18,7 @@ _BLUE = "#2563a8"
 _FIGURES = ("confidence", "lift", "support", "customers", "value", "llr", "rank")
 _LIFT_COLOURS = [[0, "rgb(183, 208, 234)"], [0.5, "rgb(37, 99, 168)"], [1, "rgb(11, 31, 58)"]]
 _LABEL_WIDTH = 22
+_LABEL_SIDES = {"top center": 90, "bottom center": 270, "middle right": 0, "middle left": 180}  # In degrees.
 
 
 def _literal(text: str) -> str:
@@ -95,7 +96,7 @@ def item_network(rules: Grid) -> Any:
         graph.add_edges_from(
             product(*([format_cell(item, "", texts) for item in side] for side in sides)), lift=lift, rule=text
         )
-    places = _lay_out(networkx, graph.to_undirected())
+    places = _lay_out(networkx, links := graph.to_undirected())
     edges = list(graph.edges(data=True))
     highest = max((edge["lift"] for *_, edge in edges), default=1)
     arrows = [_arrow(places[tail], places[head], max(edge["lift"], 0) / (highest or 1)) for tail, head, edge in edges]
@@ -103,7 +104,13 @@ def item_network(rules: Grid) -> Any:
         "type": "scatter",
         **_points(np.average([places[tail], places[head]], axis=0, weights=[1, 2]) for tail, head, _ in edges),
         "mode": "markers",
-        "marker": {"opacity": 0, "size": 12, **_lift_scale([edge["lift"] for *_, edge in edges]), "cmin": 0},
+        "marker": {
+            "opacity": 0,
+            "size": 12,
+            **_lift_scale([edge["lift"] for *_, edge in edges]),
+            "cmin": 0,
+            "cmax": highest,
+        },
         "hovertext": [edge["rule"] for *_, edge in edges],
         "hoverinfo": "text",
     }
@@ -112,7 +119,7 @@ def item_network(rules: Grid) -> Any:
         **_points(places[item] for item in graph),
         "mode": "markers+text",
         "text": ["<br>".join(map(_literal, textwrap.wrap(item, _LABEL_WIDTH))) for item in graph],
-        "textposition": "top center",
+        "textposition": [_clear_side(places[item], [places[n] for n in links[item]]) for item in graph],
         "textfont": {"size": 11},
         "cliponaxis": False,
         "marker": {"color": _BLUE, "size": 9},
@@ -120,6 +127,12 @@ def item_network(rules: Grid) -> Any:
     }
     hidden = {"visible": False}
     return _figure(rules.title, hints, nodes, annotations=arrows, xaxis=hidden, yaxis=hidden, height=760)
+
+
+def _clear_side(place: tuple[float, float], neighbours: list[tuple[float, float]]) -> str:
+    """Where an item's label is furthest from its arrows."""
+    angles = np.arctan2(*np.subtract(neighbours, place).T[::-1])
+    return min(_LABEL_SIDES, key=lambda side: np.cos(angles - np.radians(_LABEL_SIDES[side])).max())
 
 
 def _points(places: Iterable[Any]) -> dict[str, list[float]]:

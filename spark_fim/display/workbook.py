@@ -24,7 +24,10 @@ _SHEET_ROWS = 1 << 20
 _CELL_UNITS = 32_767  # Of UTF-16.
 _CUT = "… (cut to fit the cell)"
 _EXACT_DIGITS = 15
-_WIDEST = 55
+_WIDEST = 64
+_LETTER_WIDTH = 1.2  # In digits, which are Excel's unit. Product names are often in capitals.
+_LINE_POINTS, _HIGHEST_POINTS = 15, 409
+_HEADER = {"bold": True, "bg_color": "#E3ECF7", "bottom": 1, "num_format": "@"}
 _ROWS_AT_ONCE = 1 << 14
 _NUMBER_FORMATS = {"confidence": "0.0%", "support": "0.000%", "value": "#,##0.00", STRENGTH: "#,##0.0"}
 _NUMBER_FORMATS |= {"p_value": "0.00E+00", "lift": "#,##0.00", "llr": "#,##0.0", "leverage": "0.00000"}
@@ -38,10 +41,19 @@ class _Column(NamedTuple):
     number_format: str = "@"  # Text, which stays text when the cell is edited.
 
     @property
+    def is_text(self) -> bool:
+        return self.number_format == "@"
+
+    @property
     def width(self) -> int:
-        is_text = self.number_format == "@"
-        longest = pc.max(pc.utf8_length(self.values)).as_py() or 0 if is_text else 9
-        return min(max(math.ceil(longest * 1.15) + 2, len(self.heading) + 5), _WIDEST)  # With the filter's button.
+        longest = pc.max(pc.utf8_length(self.values)).as_py() or 0 if self.is_text else 10
+        return min(max(math.ceil(longest * _LETTER_WIDTH) + 3, len(self.heading) + 7), _WIDEST)
+
+    @property
+    def look(self) -> dict[str, Any]:
+        """The indent keeps a number from the next column's text, and a heading from its filter's button."""
+        sides = {"align": "left", "indent": 1} if self.is_text else {"align": "right", "indent": 2}
+        return sides | {"valign": "top"}
 
 
 def _write(document: Document, file: Path) -> None:
@@ -95,23 +107,34 @@ def _plain_column(name: str, values: pa.ChunkedArray, *, is_group: bool) -> _Col
 def _add_listing(book: Any, listing: Listing, columns: Sequence[_Column]) -> None:
     sheet = book.add_worksheet(listing.noun.title() + ("" if listing.is_whole else " (not all, see About)"))
     writers: list[Callable[[int, int, Any], None]] = []
+    heights = np.full(len(listing.rows), _LINE_POINTS)
     for at, column in enumerate(columns):
-        is_text = column.number_format == "@"
-        look = {"num_format": column.number_format, "valign": "top", "text_wrap": is_text and column.width == _WIDEST}
-        sheet.set_column(at, at, column.width, style := book.add_format(look))
-        writers.append(partial(_write_text if is_text else _write_number, sheet, style))
-        header = book.add_format({"bold": True, "bg_color": "#E3ECF7", "bottom": 1, "num_format": "@"})
-        _write_text(sheet, header, 0, at, printable(column.heading))
+        wraps = column.is_text and column.width == _WIDEST
+        style = book.add_format(column.look | {"num_format": column.number_format, "text_wrap": wraps})
+        sheet.set_column(at, at, column.width, style)
+        writers.append(partial(_write_text if column.is_text else _write_number, sheet, style))
+        _write_text(sheet, book.add_format(column.look | _HEADER), 0, at, printable(column.heading))
+        if wraps:
+            heights = np.maximum(heights, _height(np.asarray(pc.utf8_length(column.values).fill_null(0)), _WIDEST))
     for start in range(0, len(listing.rows), _ROWS_AT_ONCE):
         cells = zip(*(column.values.slice(start, _ROWS_AT_ONCE).to_pylist() for column in columns), strict=True)
         for row, values in enumerate(cells, start + 1):
+            if heights[row - 1] > _LINE_POINTS:
+                sheet.set_row(row, int(heights[row - 1]))
             for at, value in enumerate(values):
                 if value is not None:
                     writers[at](row, at, value)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(listing.rows), len(columns) - 1)
+    sheet.ignore_errors({"number_stored_as_text": f"A1:XFD{_SHEET_ROWS}"})
     sheet.repeat_rows(0)
     _fit_to_paper(sheet)
+
+
+def _height(letters: Any, width: int) -> Any:
+    """LibreOffice does not fit a row to its wrapped text. Each line after the first may lose a word's room."""
+    more_lines = np.ceil(np.maximum(letters * _LETTER_WIDTH - (width - 3), 0) / (width - 12))
+    return np.minimum((1 + more_lines) * _LINE_POINTS, _HIGHEST_POINTS)
 
 
 def _fit_to_paper(sheet: Any) -> None:
@@ -139,13 +162,14 @@ def _add_facts(book: Any, document: Document) -> None:
     sheet = book.add_worksheet("About")
     bold, plain = (book.add_format({"bold": b, "valign": "top", "text_wrap": True, "num_format": "@"}) for b in (1, 0))
     sheet.set_column(0, 0, 24)
-    sheet.set_column(1, 1, 110)
+    sheet.set_column(1, 1, width := 120)
     contents = [("title", document.title), ("result", document.headline)]
     contents += [*((each.noun, each.scope) for each in document.listings), *(("note", n) for n in document.notes)]
     row = 0
     for topic, pairs in ({"Contents": contents} | document.facts | document.glossary()).items():
         _write_text(sheet, bold, row, 0, topic)
         for line, pair in enumerate(pairs, row + 1):
+            sheet.set_row(line, int(_height(len(pair[1]), width)))
             for at, text in enumerate(pair):
                 _write_text(sheet, plain, line, at, text)
         row += len(pairs) + 2

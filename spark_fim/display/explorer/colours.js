@@ -18,6 +18,6 @@ function liftColours(listing, rows, legend) {
   if (least < 1) legend.append(swatch(`background: ${BELOW_ONE}; width: 1rem`), "lift under 1");
   return {
     of: row => (lifts[row] < 1 ? BELOW_ONE : blue(depth(row))),
-    isDark: row => lifts[row] >= 1 && depth(row) > 0.4,
+    isDark: row => lifts[row] >= 1 && depth(row) > 0.5,
   };
 }

@@ -1,7 +1,7 @@
 // Placing a network's boxes so that linked ones are near and none overlap. The same network always looks the same.
 // A node has a width, a height and a set of neighbours, and gets an x and a y for its centre.
 
-const LAYOUT = {link: 120, stretch: 1.75, gapX: 34, gapY: 30, margin: 16, rounds: 120};
+const LAYOUT = {leastWidth: 120, roomPerLink: 34, gapX: 34, gapY: 30, margin: 16, rounds: 120};
 
 /** The number of links from a node to each that it can reach. */
 function stepsFrom(start) {
@@ -43,8 +43,11 @@ function layFlat(part, room) {
   for (const node of part) [node.x, node.y] = [node.x * cos + node.y * sin, node.y * cos - node.x * sin];
   const span = Math.max(...part.map(node => node.x)) - Math.min(...part.map(node => node.x));
   const widest = Math.max(...part.map(node => node.width));
-  const link = Math.min(widest + 2 * LAYOUT.gapX, Math.max(room - widest - LAYOUT.gapX, LAYOUT.link) / (span || 1));
-  for (const node of part) [node.x, node.y] = [node.x * link, node.y * LAYOUT.link * (part.length > 5 ? 1 : 0.75)];
+  const crowding = Math.sqrt(part.reduce((ends, node) => ends + node.neighbours.size, 0) / (span + 1));
+  const down = 50 + LAYOUT.roomPerLink * Math.min(crowding, 5);
+  const wanted = Math.max(widest + 2 * LAYOUT.gapX, part.length > 3 ? 1.7 * down : 0);
+  const across = Math.min(wanted, Math.max(room - widest - LAYOUT.gapX, LAYOUT.leastWidth) / (span || 1));
+  for (const node of part) [node.x, node.y] = [node.x * across, node.y * down];
 }
 
 /** Sweeps downwards, and moves each box below any earlier one that it would touch. */

@@ -26,7 +26,7 @@ function matrixPanel(listing, filters) {
     const colours = liftColours(listing, [...cells.values()], legend);
     const cell = row => row === undefined ? html("td") : html("td", {
       title: listing.describe(row),
-      style: `background: ${colours.of(row)}; color: ${colours.isDark(row) ? "white" : "inherit"}`,
+      style: `background: ${colours.of(row)}; color: ${colours.isDark(row) ? "white" : "black"}`,
       click: () => filters.pick(...listing.sides.map(side => [side, side.values[row]])),
     }, `${whole(100 * confidences[row])}%`);
     // Rules with the same consequents come together as blocks.
