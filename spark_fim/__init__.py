@@ -24,7 +24,7 @@ from spark_fim.profiling import Profile
 from spark_fim.recommender import Recommendation, Recommender
 from spark_fim.report import Report
 from spark_fim.result import result as results
-from spark_fim.result import rules_only
+from spark_fim.result import rules_only, views
 from spark_fim.result.result import Result
 from spark_fim.rules import evaluation, labels, recommendation
 from spark_fim.rules.evaluation import Evaluation
@@ -45,6 +45,7 @@ evaluate = doors.door(evaluation.evaluate, doors.on_spark)
 label = doors.door(labels.label, doors.on_spark)
 save_rules = doors.door(rules_only.save_rules, doors.on_spark)
 
+show = doors.door(views.show, doors.where_the_data_is)
 plot_rules = doors.door(plots.plot_rules, doors.where_the_data_is)
 plot_network = doors.door(plots.plot_network, doors.where_the_data_is)
 
@@ -90,6 +91,7 @@ __all__ = [
     "sample_size",
     "save_rules",
     "session",
+    "show",
     "to_baskets",
     "write_report",
 ]

@@ -35,6 +35,7 @@ from spark_fim import (
     plot_support,
     profiling,
     sample_size,
+    show,
     write_report,
 )
 from spark_fim.io import generating, reading
@@ -95,6 +96,7 @@ __all__ = [
     "recommend",
     "sample_size",
     "save_rules",
+    "show",
     "to_baskets",
     "write_report",
 ]

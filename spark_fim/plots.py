@@ -11,16 +11,18 @@ import pyarrow as pa
 from spark_fim.display import figures, report_files
 from spark_fim.display.grids import Grid
 from spark_fim.encoding.vocabulary import encode_baskets
-from spark_fim.errors import check_whole
+from spark_fim.errors import InputError, check_whole
 from spark_fim.kernels.jit import Array
 from spark_fim.profiling import Profile
 from spark_fim.result import views
-from spark_fim.result.documents import document_of
+from spark_fim.result.documents import document_of, document_of_rules
 from spark_fim.result.result import Result
 from spark_fim.rules.labels import commonest_names
-from spark_fim.runners.protocol import Runner
+from spark_fim.runners.choice import session_of, spark_runner
+from spark_fim.runners.protocol import Frame, Runner
 from spark_fim.runners.summaries import top_rows
 from spark_fim.runners.table import Table
+from spark_fim.runners.threads import ThreadRunner
 
 _STEPS_PER_DECADE = 50
 _LOT = "spark_fim_lot"
@@ -82,7 +84,7 @@ def _titled(grid: Grid, table: Table, if_some: str) -> Grid:
 
 
 def write_report(
-    result: Result,
+    result: Result | Frame,
     path: str | os.PathLike[str],
     rules: Any = None,
     *,
@@ -92,9 +94,17 @@ def write_report(
     """Write one file to pass on: a workbook if `path` ends in .xlsx, and otherwise an HTML page that needs no network.
 
     Args:
+        result: A result, or a table of rules by itself, such as partners.
         rules: By default, those that were saved with the result.
         names: Codes and their names, as for `label`. By default, the saved ones.
         overwrite: Replace an earlier report. Nothing else is ever replaced.
     """
     form = report_files.check(path, overwrite=overwrite)
-    report_files.write(path, document_of(result, rules, names, form))
+    if isinstance(result, Result):
+        document = document_of(result, rules, names, form)
+    elif rules is None:
+        runner = spark_runner(spark) if (spark := session_of([result, names])) else ThreadRunner()
+        document = document_of_rules(runner.table_in(result), _names(runner, names), form)
+    else:
+        raise InputError("Give a result and its rules, or a table of rules by itself; not two tables.")
+    report_files.write(path, document)

@@ -89,8 +89,13 @@ def _writer(sink: pa.NativeFile, format: str, schema: pa.Schema) -> Iterator[Cal
             yield parquet.add
         return
     if format == "csv":
-        sink.write(f"{csv_header(schema)}\n".encode())
+        sink.write(f"{_first_line(schema)}\n".encode())
     yield lambda batch: sink.write(_as_bytes(TEXT_FORMATS[format](conformed(schema, batch))))
+
+
+def _first_line(schema: pa.Schema) -> str:
+    """Without the byte order mark, Excel reads UTF-8 in the machine's own encoding, and garbles accents."""
+    return f"\ufeff{csv_header(schema)}"
 
 
 def _as_bytes(lines: pa.Array) -> pa.Buffer:
@@ -115,7 +120,7 @@ def _write_through_spark(table: Table, folder: str, format: str) -> list[Written
 
 
 def _lines(format: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    header = [pa.array([csv_header(schema)])] if format == "csv" else []
+    header = [pa.array([_first_line(schema)])] if format == "csv" else []
     for lines in chain(header, (TEXT_FORMATS[format](conformed(schema, batch)) for batch in batches)):
         yield pa.RecordBatch.from_arrays([lines], schema=_LINES)
 

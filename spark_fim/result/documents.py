@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+import pyarrow as pa
+
 from spark_fim import provenance
 from spark_fim.display.columns import group_columns, heading
 from spark_fim.display.document import Document, Facts, Form, Listing
@@ -12,7 +14,6 @@ from spark_fim.display.grids import printable
 from spark_fim.report import Report
 from spark_fim.result.best_rows import best_rows
 from spark_fim.result.result import Result
-from spark_fim.result.rule_tables import RuleTables
 from spark_fim.result.views import check_rules
 from spark_fim.runners.table import Table
 from spark_fim.version import __version__
@@ -27,11 +28,25 @@ def document_of(result: Result, rules: Any, names: Any, form: Form) -> Document:
     if result.report.itemsets or not tables:  # Partners come with none.
         tables["itemsets"] = result.contents.itemsets
     listings = [_listing(noun, table, result.group_by, form) for noun, table in tables.items()]
-    report, made = result.report, RuleTables(result.contents, result.sources).provenance(rules)
+    report, made = result.report, result.rule_tables.provenance(rules)
     source = re.split(r"[/\\]", (made.get("source") or "").rstrip("/"))[-1]
     title = "Association rules" if "rules" in tables else "Frequent itemsets"
     title += f" in {printable(source)}" if source else ""
     return Document(title, report.headline(), report.notes, listings, result.names_or(names), _facts(report, made))
+
+
+def document_of_rules(rules: Table, names: pa.Table | None, form: Form) -> Document:
+    """For rules that come with no result, such as partners."""
+    listing = _listing("rules", check_rules(rules), [], form)
+    facts = {
+        "Data": [("note", "These rules came as a table, which does not say what made it.")],
+        "Run": _pairs(_written()),
+    }
+    return Document("Association rules", f"{rules.count():,} rules", [], [listing], names, facts)
+
+
+def _written() -> dict[str, str]:
+    return {"written at": provenance.now(), "written by": f"spark_fim {__version__}"}
 
 
 def _listing(noun: str, table: Table, group_by: list[str], form: Form) -> Listing:
@@ -67,9 +82,8 @@ def _facts(report: Report, made: dict[str, Any]) -> Facts:
         note = [("note", _CHANGED)] if thresholds.pop("changed_by_caller", False) else []
         facts["Rules"] = [*_pairs(thresholds), *note] or _NOT_RECORDED
     mined = {"mined at": made.get("time"), "mined by": made.get("version") and f"spark_fim {made['version']}"}
-    ran = {"algorithm": report.algorithm, "engine": report.engine, "exact": report.exact}
-    written = {"written at": provenance.now(), "written by": f"spark_fim {__version__}"}
-    facts["Run"] = _pairs(ran | {name: value for name, value in mined.items() if value} | written)
+    ran = {"algorithm": report.algorithm, "engine": report.engine, "exact": _in_words(report.exact)}
+    facts["Run"] = _pairs({name: value for name, value in (ran | mined).items() if value} | _written())
     return {topic: pairs for topic, pairs in facts.items() if pairs}
 
 

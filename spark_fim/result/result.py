@@ -20,6 +20,7 @@ from spark_fim.result import saving
 from spark_fim.result.commit import Draft, replacing
 from spark_fim.result.loading import read_contents
 from spark_fim.result.opening import open_saved
+from spark_fim.result.rule_tables import RuleTables
 from spark_fim.result.saving import RESULT, Contents, SubsetCounts
 from spark_fim.result.target import Target
 from spark_fim.result.views import top_itemsets
@@ -45,6 +46,7 @@ class Result:
         self.report = contents.report
         self.runner, self.contents, self.sources = run.runner, contents, sources
         self._run, self._baskets = run, baskets
+        self.rule_tables = RuleTables(contents, sources)
 
     @cached_property
     def itemsets(self) -> Frame:
@@ -59,7 +61,7 @@ class Result:
     @cached_property
     def saved_rules(self) -> Frame | None:
         """The rules that were saved with a loaded result."""
-        return self.contents.rules and self.runner.table_out(self.contents.rules)
+        return self.contents.rules and self.rule_tables.as_frame(self.contents.rules)
 
     @cached_property
     def names(self) -> Frame | None:
@@ -101,7 +103,7 @@ class Result:
             max_rules: More rules than this are an error.
         """
         options = {name: value for name, value in locals().items() if name != "self"}
-        return self.runner.table_out(self.find_rules(Criteria.of(**options)))
+        return self.rule_tables.as_frame(self.find_rules(Criteria.of(**options)))
 
     def find_rules(self, criteria: Criteria) -> Table:
         if self.report.kind == saving.RULES_ONLY:
@@ -111,7 +113,7 @@ class Result:
             )
         family = self.contents.family
         counts = self._subset_counts(criteria.longest_consequent(family.longest))
-        return rules_table(self._run, family, counts, self.contents.columns, criteria)
+        return self.rule_tables.made(rules_table(self._run, family, counts, self.contents.columns, criteria), criteria)
 
     def _subset_counts(self, max_consequent: int) -> CountTable | None:
         contents = self.contents
@@ -163,7 +165,8 @@ class Result:
             except LimitError as error:
                 warn(f"Saving without the counts for later rules. {error}")
         table = None if rules is None else self.runner.table_in(rules)
-        return saving.fill(draft, self.contents, table, self.names_or(names), format, inside)
+        made = {"provenance": self.rule_tables.provenance(rules)}
+        return saving.fill(draft, self.contents, table, self.names_or(names), format, inside) | made
 
     def unpersist(self) -> None:
         """Free what is kept. A later action mines again, or with a `checkpoint_dir` fails."""

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from spark_fim import provenance
-from spark_fim.result.saving import Contents
+from spark_fim.result.saving import RULES_ONLY, Contents
 from spark_fim.result.views import show
 from spark_fim.rules.criteria import Criteria
 from spark_fim.runners.choice import is_spark_frame
@@ -39,9 +39,11 @@ class RuleTables:
     def provenance(self, rules: Any) -> dict[str, Any]:
         """The result's provenance, as it goes with these rules."""
         made = {name: value for name, value in self._contents.report.provenance.items() if name != "rules"}
-        if made and made["source"] is None:  # Only now, since listing a frame's files takes time.
+        if made.get("source", "") is None:  # Only now, since listing a frame's files takes time.
             made["source"] = provenance.describe_files([file for table in self._sources for file in table.inputs()])
-        return made if rules is None else made | {"rules": self._thresholds(rules)}
+        if rules is None or self._contents.report.kind == RULES_ONLY:  # Partners' thresholds are those of their mining.
+            return made
+        return made | {"rules": self._thresholds(rules)}
 
     def _remember(self, rules: Any, thresholds: dict[str, Any] | None) -> None:
         self._known = [*(each for each in self._known if each[0]() is not None), (weakref.ref(rules), thresholds)]

@@ -1,5 +1,6 @@
 """Profiles, notebook display, plots and the report."""
 
+import html
 import json
 import re
 import sys
@@ -10,7 +11,8 @@ import pytest
 import spark_fim
 from spark_fim.display.grids import format_cell
 from tests import oracle
-from tests.support import ROOT, D, random_baskets
+from tests.display.pages import page_data
+from tests.support import ROOT, D, random_baskets, size
 
 MARKUP = "<b>x</b> & $1$ </script>"
 
@@ -52,9 +54,30 @@ def marked_up(fim):
 
 
 def test_a_notebook_shows_a_summary_with_items_as_text(marked_up):
-    html = marked_up._repr_html_()
-    assert "3 itemsets in 3 baskets" in html
-    assert "&lt;b&gt;x&lt;/b&gt; &amp; $1$ &lt;/script&gt;, tea" in html
+    text = marked_up._repr_html_()
+    assert "3 itemsets in 3 baskets" in text
+    assert "&lt;b&gt;x&lt;/b&gt; &amp; $1$ &lt;/script&gt;, tea" in text
+
+
+def test_a_notebook_shows_rules_as_a_table_with_the_strongest_first(fim):
+    with fim.mine(fim.frame(D), min_count=2) as result:
+        rules = result.rules(0)
+        shown = fim.show(rules, names={"a": MARKUP}, limit=2)
+        assert "b, c" in (rules if fim.name == "spark" else fim.show(rules))._repr_html_()
+    cells = re.findall(r"<td[^>]*>(.*?)</td>", shown._repr_html_())
+    assert cells[:7] == ["b, c", html.escape(MARKUP), "1", "1.6", "0.25", "2", "0.375"]
+    assert (len(cells), str(shown).splitlines()[0]) == (14, "2 of 9 rules")
+
+
+def test_partners_make_a_report_by_themselves_or_saved(fim, tmp_path):
+    partners = fim.partners(fim.frame(D))
+    fim.write_report(partners, tmp_path / "alone.html")
+    fim.save_rules(partners, tmp_path / "saved")
+    fim.write_report(fim.load(tmp_path / "saved"), tmp_path / "saved.html")
+    (listing,) = page_data(tmp_path / "alone.html")["listings"]
+    kinds = {column["name"]: column["kind"] for column in listing["columns"]}
+    assert (kinds["llr"], kinds["rank"], listing["scope"]) == ("number", "number", f"All {size(partners)} rules.")
+    assert page_data(tmp_path / "saved.html")["listings"] == [listing]
 
 
 def test_a_notebook_shows_each_pass_and_then_clears_the_line(fim, monkeypatch):
@@ -82,9 +105,9 @@ def test_the_plots_hold_the_results_figures(fim):
 def test_the_report_is_one_page_with_items_as_text(fim, marked_up, tmp_path):
     page, rules = tmp_path / "report.html", marked_up.rules(0.5)
     fim.write_report(marked_up, page, rules)
-    html = page.read_text(encoding="utf-8")
-    assert "<b>x</b>" not in html
-    assert not re.search(r"<(script|link)[^>]* (src|href)=\"http", html)
+    text = page.read_text(encoding="utf-8")
+    assert "<b>x</b>" not in text
+    assert not re.search(r"<(script|link)[^>]* (src|href)=\"http", text)
 
     with pytest.raises(spark_fim.InputError, match="already exists"):
         fim.write_report(marked_up, page, rules)

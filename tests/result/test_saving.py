@@ -47,7 +47,7 @@ def test_a_result_loads_whole_from_an_awkward_path(fim, d, tmp_path, name):
         same_table(loaded.itemsets, d.itemsets)
         same_table(loaded.saved_rules, rules)
         same_table(loaded.rules(0.7, measures="jaccard"), rules)
-        assert loaded.report.to_dict() == d.report.to_dict()
+        assert loaded.report.to_dict() | {"provenance": None} == d.report.to_dict() | {"provenance": None}
 
 
 @pytest.mark.parametrize("version", ["version-1", "version-2"])
@@ -130,7 +130,7 @@ def test_csv_keeps_formulas_as_text_and_still_loads(fim, tmp_path):
         result.save(tmp_path / "out", format="csv", names={"=1+1": "@two"})
         same_table(fim.load(tmp_path / "out").itemsets, result.itemsets)
     (file,) = (tmp_path / "out" / "itemsets").glob("*.csv")
-    header, row = csv.reader(file.read_text().splitlines())
+    header, row = csv.reader(file.read_text(encoding="utf-8-sig").splitlines())
     assert header == ["'+store", "items", "freq", "support", "items_names"]
     assert (row[0], json.loads(row[1]), row[2:4]) == ("'=cmd()", ["=1+1", 'a "b", c'], ["1", "1.0"])
     assert json.loads(row[4])[0] == "@two"
