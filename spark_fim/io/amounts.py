@@ -46,6 +46,7 @@ def _parsed(cells: pa.Array, mark: str) -> pa.Array:
     plain = cells if mark == "." else pc.replace_substring(cells, ",", ".")
     if not holds(cells, other):
         with suppress(pa.ArrowInvalid):
+            plain[:20].cast(pa.float64())  # A cast that fails is slow, since it goes on to the end.
             return plain.cast(pa.float64())
     coded = cells.dictionary_encode()
     if len(coded.dictionary) < len(cells):

@@ -36,7 +36,8 @@ def read_order_lines(
     if not grid.folders:
         options.refuse(["span_folders"], "an input with no key=value folders")
     folders = [name for name in grid.folders if name not in (*keys, item) and not options.span_folders]
-    columns = LineColumns(keys, item, [Shared(name, partial(_two_customers, name)) for name in roles.beside], value)
+    amounts = Amounts.of(value, grid.schema.field(value).type, sample_of(grid, value), options) if value else None
+    columns = LineColumns(keys, item, [Shared(name, partial(_two_customers, name)) for name in roles.beside], amounts)
     lines = rows = grid.rows([*columns.names, *labels, *folders], options)
     if folders:
         lines = lines.select(list(dict.fromkeys([*columns.names, *folders])))
@@ -45,9 +46,6 @@ def read_order_lines(
     lines = lines.select(columns.names)
     if options.missing:
         lines = with_changed(lines, pa.field(item, pa.string()), partial(_without_missing, options.missing))
-    if value:
-        amounts = Amounts.of(value, grid.schema.field(value).type, sample_of(grid, value), options)
-        lines = with_changed(lines, pa.field(value, pa.float64()), amounts.read, may_refuse=True)
     baskets = group_into_baskets(lines, columns)
     return baskets.select([name for name in baskets.columns if name != _FOLDER]) if folders else baskets, rows
 

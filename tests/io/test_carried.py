@@ -43,6 +43,7 @@ def test_order_lines_agree_with_brute_force(fim, arrivals, monkeypatch):
     monkeypatch.setattr(grouping, "_ROWS_AT_ONCE", 16)
     monkeypatch.setattr(grouping, "_BYTES_PER_TASK", 200)
     for seed in examples(fim, local=25, spark=2):
+        monkeypatch.setattr(grouping, "_WORKING_BYTES", [1 << 28, 6000, 1500][seed % 3])
         arrivals(seed)
         draw = random.Random(seed)
         orders = [draw.randrange(12) for _ in range(150)]

@@ -26,7 +26,7 @@ def test_order_lines_become_sets_and_keep_their_keys(fim):
 
 def test_grouping_agrees_with_a_dictionary_of_sets(fim, arrivals, monkeypatch):
     monkeypatch.setattr(grouping, "_BYTES_PER_TASK", 300)
-    monkeypatch.setattr(grouping, "_ROWS_PER_TASK", 100)
+    monkeypatch.setattr(grouping, "_WORKING_BYTES", 20_000)
     for seed in examples(fim, local=40, spark=3):
         arrivals(seed)
         draw, expected = random.Random(seed), {}
