@@ -5,7 +5,15 @@ from spark_fim.encoding.lookalikes import notes_on_lookalikes
 
 
 @pytest.mark.parametrize(
-    "other", ["Café au lait", "cafe\u0301 au lait", "café\u00a0au  lait", " café au lait ", "café au lait.", "\uff43afé au lait"]
+    "other",
+    [
+        "Café au lait",
+        "cafe\u0301 au lait",
+        "café\u00a0au  lait",
+        " café au lait ",
+        "café au lait.",
+        "\uff43afé au lait",
+    ],
 )
 def test_spellings_of_one_name(other):
     (note,) = notes_on_lookalikes(pa.array(["café au lait", "tea", other]))
@@ -13,6 +21,8 @@ def test_spellings_of_one_name(other):
     assert "tea" not in note
 
 
-@pytest.mark.parametrize("items", [["a", "A"], ["007", "7", "100"], ["cafe", "café"], [1, 2], pa.array([], pa.string())])
+@pytest.mark.parametrize(
+    "items", [["a", "A"], ["007", "7", "100"], ["cafe", "café"], [1, 2], pa.array([], pa.string())]
+)
 def test_items_that_plainly_differ(items):
     assert notes_on_lookalikes(pa.array(items)) == []
