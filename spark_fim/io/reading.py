@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from spark_fim import provenance
 from spark_fim.encoding.columns import find_column, matching_columns
 from spark_fim.errors import warn
 from spark_fim.io.grids import TableGrid
@@ -77,7 +78,8 @@ def read_baskets(
         where: A Spark SQL condition on the rows, before they become baskets.
     """
     given = {name: value for name, value in locals().items() if name not in ("runner", "source")}
-    return open_source(runner, source, ReadOptions(**given)).baskets
+    options = ReadOptions(**given)
+    return open_source(runner, source, options).noting(**provenance.read_from(source, options)).baskets
 
 
 def to_baskets(
