@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from spark_fim.encoding.batches import cast_unless_coded
 from spark_fim.encoding.columns import matching_columns
+from spark_fim.encoding.sizes import within_bytes
 from spark_fim.encoding.types import portable
 from spark_fim.errors import InputError
 from spark_fim.runners.dealing import tasks_worth_starting
@@ -24,6 +25,8 @@ from spark_fim.runners.task import current_task
 _FEWEST_BYTES, _WORTHWHILE_BYTES, _MOST_BYTES = 1 << 20, 3 << 19, 1 << 27  # For one task.
 _BYTES_TO_OPEN = 1 << 14  # Opening a file takes as long as reading this much of it.
 _VALUES_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 25
+_MOST_BYTES_AT_ONCE = 1 << 26  # When codes are decoded.
+_GROWTH = 16
 _CODED_BYTES = 4  # A plain string takes more, for its length alone.
 _CHECK_PAGES = {"page_checksum_verification": True} if int(pa.__version__.split(".")[0]) >= 15 else {}
 READ_DIRECTLY = ("read directly",)
@@ -115,9 +118,20 @@ def _read_range(schema: pa.Schema, file: DataFile, start: float, stop: float) ->
             coded = [at for at, chunk in chunks.items() if _is_coded(chunk) and len(paths[at]) <= 3]
             options = {"read_dictionary": coded, "buffer_size": 1 << 20} | _CHECK_PAGES
             with opened(file.path, metadata=metadata, **options) as reader:
-                rows = _rows_at_once(group.num_rows, list(chunks.values()))
-                for batch in reader.reader.iter_batches(rows, [number], leaves, use_threads=False):
-                    yield _as_schema(schema, stored, file.constants, batch)
+                for batch in _read_group(reader.reader, number, chunks, coded):
+                    yield from within_bytes(_as_schema(schema, stored, file.constants, batch), _MOST_BYTES_AT_ONCE)
+
+
+def _read_group(reader: Any, number: int, chunks: dict[int, Any], coded: list[int]) -> Iterator[pa.RecordBatch]:
+    """The footer cannot tell how far strings grow when they are decoded, so their batches start small."""
+    most = _rows_at_once(reader.metadata.row_group(number).num_rows, list(chunks.values()))
+    may_grow = any(chunk.physical_type == "BYTE_ARRAY" for at, chunk in chunks.items() if at not in coded)
+    rows = max(most // _GROWTH**2, 1) if may_grow else most
+    for batch in reader.iter_batches(rows, [number], list(chunks), use_threads=False):
+        if may_grow:
+            rows = min(most, rows * _GROWTH, math.ceil(rows * _BYTES_AT_ONCE / max(batch.get_total_buffer_size(), 1)))
+            reader.set_batch_size(rows)
+        yield batch
 
 
 def _is_coded(chunk: Any) -> bool:

@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from spark_fim.encoding.batches import conformed, join_batches, select
+from spark_fim.encoding.sizes import within_bytes
 from spark_fim.runners.protocol import Frame, Runner
 from spark_fim.runners.stream import Stream
 
-_BYTES_PER_SLICE = 1 << 24
+_BYTES_PER_SLICE, _MOST_BYTES_PER_SLICE = 1 << 24, 1 << 26
 _BYTES_PER_TASK = 1 << 20  # Less is not worth another task.
 
 
@@ -41,18 +42,7 @@ class Table:
     def of_arrow(cls, runner: Runner, data: pa.Table, schema: pa.Schema | None = None) -> Table:
         """The tasks cast the data to `schema`."""
         schema = data.schema if schema is None else schema
-
-        def read(positions: list[int]) -> Stream[pa.RecordBatch]:
-            chosen = data.select(positions)
-            size = chosen.get_total_buffer_size()
-            tasks = max(min(runner.slots(), size // _BYTES_PER_TASK), 1)
-            slices = tasks * math.ceil(size / tasks / _BYTES_PER_SLICE)
-            batches = chosen.to_batches(max(math.ceil(len(data) / max(slices, 1)), 1))
-            own = pa.schema([schema[at] for at in positions])
-            if not runner.shares_memory:  # A slice would be pickled with all of its parent.
-                return runner.deal([conformed(own, batch).take(np.arange(len(batch))) for batch in batches], tasks)
-            return runner.deal(batches, tasks).map(conformed, own)
-
+        read = _InMemory(runner, data, schema)
         return cls(runner, schema, read, len(data), lambda: data.get_total_buffer_size() // 4)
 
     @property
@@ -95,9 +85,31 @@ class Table:
         return join_batches(self.schema, self.batches().collect())
 
     def head(self, rows: int) -> pa.Table:
+        if isinstance(self.read, _InMemory):
+            return join_batches(self.schema, self.read.data.slice(0, rows).to_batches())
         if self.frame is not None:
             return self.runner.table_in(self.frame.limit(rows)).collect()
         return join_batches(self.schema, _first_rows(rows, self.batches().then(_first_rows, rows).iterate()))
+
+
+@dataclass(frozen=True, eq=False)
+class _InMemory:
+    """Reads a table that the driver holds."""
+
+    runner: Runner
+    data: pa.Table
+    schema: pa.Schema
+
+    def __call__(self, positions: list[int]) -> Stream[pa.RecordBatch]:
+        chosen, own = self.data.select(positions), pa.schema([self.schema[at] for at in positions])
+        size = chosen.get_total_buffer_size()
+        tasks = max(min(self.runner.slots(), size // _BYTES_PER_TASK), 1)
+        slices = tasks * math.ceil(size / tasks / _BYTES_PER_SLICE)
+        even = chosen.to_batches(max(math.ceil(len(chosen) / max(slices, 1)), 1))
+        batches = [part for batch in even for part in within_bytes(batch, _MOST_BYTES_PER_SLICE)]
+        if self.runner.shares_memory:
+            return self.runner.deal(batches, tasks).map(conformed, own)
+        return self.runner.deal([conformed(own, batch) for batch in batches], tasks)  # Bad values are refused at once.
 
 
 def _pick_columns(stream: Stream[pa.RecordBatch], width: int, positions: list[int]) -> Stream[pa.RecordBatch]:

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F  # noqa: N812
 
 import spark_fim as fim
 from spark_fim.runners.choice import spark_runner
-from spark_fim.runners.spark import internals, runner
+from spark_fim.runners.spark import internals, shuffling
 from tests import oracle
 from tests.doors import SparkDoor
 from tests.support import D_AT_2, D, found, random_baskets, rule_figures, tiny, words
@@ -58,13 +58,13 @@ def test_a_readers_error_is_an_input_error_whatever_stands_between(spark, tmp_pa
 @pytest.mark.core
 @pytest.mark.parametrize("partitions", [1, 7])
 def test_shuffle_keys_land_on_their_partitions(spark, partitions):
-    keys = runner.keys_for_partitions(partitions)
+    keys = shuffling.keys_for_partitions(partitions)
     placed = spark.range(1).select(F.explode(F.array(*map(F.lit, keys))).alias("key")).repartition(partitions, "key")
     assert dict(placed.select(F.spark_partition_id(), "key").collect()) == dict(enumerate(keys))
 
 
 def test_answers_do_not_depend_on_where_the_keys_land(spark, monkeypatch):
-    monkeypatch.setattr(runner, "keys_for_partitions", lambda partitions: [at // 3 for at in range(partitions)])
+    monkeypatch.setattr(shuffling, "keys_for_partitions", lambda partitions: [at // 3 for at in range(partitions)])
     listed = oracle.itemsets(BASKETS, 8)
     for task_items in (10**6, 400):
         settings = tiny(parallelism=5, task_items=task_items)

@@ -17,7 +17,7 @@ def frame(spark, *arguments):
 
 def kept(spark):
     if "_sc" not in vars(spark):
-        return {table.name for table in spark.catalog.listTables() if table.name.startswith("spark_fim")}
+        return {view.viewName for view in spark.sql("SHOW VIEWS LIKE 'spark_fim*'").collect()}
     return set(spark.sparkContext._jsc.getPersistentRDDs().keySet())
 
 
@@ -96,12 +96,15 @@ def test_a_checkpoint_folder_replaces_persist_and_is_emptied(spark, tmp_path, mo
         assert result.rules(0.7).count() == 3
         assert list(folder.iterdir())
         assert "_sc" not in vars(spark) or kept(spark) <= before
+        held = [result.itemsets, result.rules(0.7).where("lift > 0")]
+        assert [len(each.collect()) for each in held] == [8, 3]
         assert words(result) == D_AT_2
     assert not list(folder.iterdir())
     with pytest.raises(fim.InputError, match="This result was freed"):
         result.rules(0.5)
-    with pytest.raises(Exception, match="This result was freed"):
-        result.itemsets.collect()
+    for each in held:
+        with pytest.raises(Exception, match="This result was freed"):
+            each.collect()
 
 
 @pytest.mark.core

@@ -10,11 +10,16 @@ from pyspark.errors import AnalysisException, PySparkException
 
 from spark_fim.errors import FimError, InputError
 from spark_fim.runners.spark.internals import java_messages
+from spark_fim.runners.spark.shipping import BAD_EXECUTOR, INSTALL_ADVICE
 from spark_fim.runners.spark.tasks import REFUSAL
 
 _UNREADABLE_INPUT = re.compile(
     r"\[(FAILED_READ_FILE|MALFORMED_RECORD|CAST_INVALID_INPUT|CANNOT_READ_FILE_FOOTER|CANNOT_MERGE)[^\n]*"
     r"|[^\s]+ is not a Parquet file|No FileSystem for scheme[^\n]*|Class [\w.]+FileSystem not found"
+)
+_EXECUTOR_PROBLEM = re.compile(  # Spark's worker needs Arrow before it can run our own check.
+    f"RuntimeError: {BAD_EXECUTOR}(.*) {re.escape(INSTALL_ADVICE)}"
+    r"|(No module named '(?:numba|numpy|pandas|pyarrow)'|(?:Pandas|PyArrow) >= [\d.]+ must be installed[^\n]*)"
 )
 
 
@@ -27,6 +32,8 @@ def explained() -> Iterator[None]:
     except Exception as error:
         if message := _refusal(error):
             raise InputError(message) from None
+        if problem := _EXECUTOR_PROBLEM.search(str(error)):
+            raise FimError(f"{BAD_EXECUTOR}{problem[1] or problem[2].rstrip('.') + '.'} {INSTALL_ADVICE}") from None
         if causes := [match[0] for match in _UNREADABLE_INPUT.finditer(str(error))]:
             raise InputError("Spark cannot read the input. " + " ".join([*dict.fromkeys(causes)][:2])[:600]) from error
         if isinstance(error, AnalysisException):

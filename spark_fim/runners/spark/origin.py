@@ -10,7 +10,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import BinaryType, StructField, StructType
 
 from spark_fim.runners.spark import tasks
+from spark_fim.runners.spark.cells import SENT, Form
 from spark_fim.runners.spark.cluster import limits_batches_by_rows_only
+from spark_fim.runners.spark.shipping import shipped
 from spark_fim.runners.spark.tasks import NOTE, PAYLOAD
 from spark_fim.runners.stream import Stream
 from spark_fim.runners.task import Step
@@ -20,13 +22,12 @@ class Origin(NamedTuple):
     frame: DataFrame
     decode: Step  # From the frame's Arrow batches to objects.
     leases: tuple[Any, ...] = ()  # Of the kept data that the frame reads.
-    column: str | None = None  # Where the objects are, if they are pickles that the JVM holds.
-    is_large: bool = False  # Whether a task gets many megabytes of pickles.
+    column: str | None = None  # Where the objects are, if they are cells that the JVM holds.
+    is_large: bool = False  # Whether a task gets many megabytes of cells.
     nearby: Stream[Any] | None = None  # The same objects on the driver's threads, if a job would cost more than they.
-
-    @property
-    def is_shuffled(self) -> bool:
-        return self.decode is tasks.read_inboxes
+    is_dealt: bool = False
+    is_shuffled: bool = False
+    is_stored: bool = False
 
     def input(self) -> DataFrame:
         """The frame as Python should get it."""
@@ -54,18 +55,22 @@ def with_nearby(stream: Stream[Any], nearby: Stream[Any]) -> Stream[Any]:
 def run_in_python(stream: Stream[Any], write: Any, schema: StructType, *arguments: Any) -> DataFrame:
     """The frame that `write(steps, *arguments, batches)` makes in each task."""
     origin: Origin = stream.origin
-    return origin.input().mapInArrow(partial(write, (origin.decode, *stream.steps), *arguments), schema)
+    return origin.input().mapInArrow(shipped(partial(write, (origin.decode, *stream.steps), *arguments)), schema)
 
 
 def binary_columns(*names: str) -> list[StructField]:
     return [StructField(name, BinaryType()) for name in names]
 
 
-def as_rows(stream: Stream[Any], columns: list[str], keeping: tasks.Keeping) -> DataFrame:
-    """A stream of tuples as pickles, a column for each field."""
+def as_rows(stream: Stream[Any], columns: list[str], form: Form) -> DataFrame:
+    """A stream of tuples as cells, a column for each field."""
     names = [*columns, NOTE]
-    return run_in_python(stream, tasks.write_rows, StructType(binary_columns(*names)), names, keeping)
+    return run_in_python(stream, tasks.write_rows, StructType(binary_columns(*names)), names, form)
 
 
 def of_pickles(frame: DataFrame, leases: tuple[Any, ...]) -> Origin:
-    return Origin(frame, partial(tasks.read_rows, True), leases, PAYLOAD)
+    return Origin(frame, partial(tasks.read_rows, SENT, True), leases, PAYLOAD)
+
+
+def leases_of(*streams: Stream[Any]) -> tuple[Any, ...]:
+    return tuple(lease for stream in streams for lease in stream.origin.leases)

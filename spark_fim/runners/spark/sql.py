@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from spark_fim.runners.protocol import Runner
 from spark_fim.runners.spark import frames
 from spark_fim.runners.spark.failures import explained
 from spark_fim.runners.spark.hadoop import escape_glob
+from spark_fim.runners.spark.shipping import pickled
 from spark_fim.runners.spark.tasks import NOTE
 from spark_fim.runners.table import Table
 
@@ -35,7 +35,7 @@ class SparkSql:
                 return self.runner.table_in(table.frame.where(condition))
             # The rows of notes pass too, so that errors and left-out rows are the same as with no condition.
             stream = table.batches()
-            noted = frames.with_notes(stream, table.schema, pickle.dumps)
+            noted = frames.with_notes(stream, table.schema, pickled)
             kept = noted.where(F.when(F.col(NOTE).isNull(), F.expr(condition)).otherwise(True))
             kept.schema  # noqa: B018  Connect analyses lazily.
         except AnalysisException as error:

@@ -21,12 +21,14 @@ from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.errors import InputError
 from spark_fim.runners.spark import cluster, internals
+from spark_fim.runners.spark.cells import STORED, Form
 from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for
-from spark_fim.runners.spark.tasks import REFUSAL, Keeping
+from spark_fim.runners.spark.tasks import REFUSAL
 from spark_fim.runners.storage import Lease
 
 # Rows are megabytes each, so Parquet must check its buffers after every one.
 _BLOB_OPTIONS = {
+    "parquet.block.size": str(1 << 24),  # The JVM holds a whole row group, to write it and to read it.
     "parquet.page.size.row.check.min": "1",
     "parquet.page.size.row.check.max": "1",
     "parquet.enable.dictionary": "false",
@@ -76,17 +78,15 @@ class _SparkLease(Lease):
             self._kept.is_in_use = internals.watch(self._frame) or (lambda: True)
 
 
-def keep(
-    spark: SparkSession, rows: Callable[[Keeping], DataFrame], checkpoint_dir: str | None
-) -> tuple[DataFrame, Lease]:
+def keep(spark: SparkSession, rows: Callable[[Form], DataFrame], checkpoint_dir: str | None) -> tuple[DataFrame, Lease]:
     """A frame of these rows that is computed at most once, short of a lost executor."""
     _start_sweeping()
     _live.add(kept := _Kept())
     try:
         if checkpoint_dir is None:
-            stored = _persisted(rows(Keeping(in_parts=True, folder=_local_folder(spark, kept))), kept)
+            stored = _persisted(rows(STORED._replace(folder=_local_folder(spark, kept))), kept)
         else:
-            stored = _in_files(rows(Keeping()), checkpoint_dir, kept)
+            stored = _in_files(rows(STORED._replace(in_parts=False)), checkpoint_dir, kept)
     except BaseException:
         kept.dispose()
         raise
@@ -137,15 +137,14 @@ def _in_files(frame: DataFrame, checkpoint_dir: str, kept: _Kept) -> DataFrame:
     folder = f"{files.absolute(checkpoint_dir)}/spark_fim-{uuid.uuid4().hex}-until-unpersist"
     kept.frees.append(lambda: files.delete(folder))
     kept.is_on_disk = True
-    blank = spark.range(0, 1, 1, 1).selectExpr(*["CAST(NULL AS BINARY)"] * len(frame.columns))  # For the guard.
-    frame.union(blank).write.options(**_BLOB_OPTIONS).parquet(folder)
-    rows, probe = (
-        spark.read.schema(frame.schema).option("ignoreMissingFiles", ignores).parquet(escape_glob(folder))
-        for ignores in (False, True)
-    )
-    # Spark works out the small side of a join first, so a freed folder gives our message and not a missing file.
-    guard = probe.selectExpr(f"assert_true(count(*) > 0, '{_FREED}') AS spark_fim_freed").hint("broadcast")
-    guarded = rows.crossJoin(guard.where("spark_fim_freed IS NULL").select())
+    frame.write.options(**_BLOB_OPTIONS).parquet(f"{folder}/rows")
+    files.write(sign := f"{folder}/in-use.txt", b"Deleted when its result is freed.\n")
+    rows = spark.read.schema(frame.schema).parquet(escape_glob(f"{folder}/rows"))
+    # In a Cartesian product each task first reads the right side, so a freed folder gives our message and not a
+    # missing file. A broadcast or a shuffle would not do, since a frame that has run keeps their outcome.
+    signs = spark.read.option("ignoreMissingFiles", True).text(escape_glob(sign)).coalesce(1)
+    guard = signs.selectExpr(f"assert_true(count(*) > 0, '{_FREED}') AS spark_fim_freed")
+    guarded = rows.crossJoin(guard.where("spark_fim_freed IS NULL").select().hint("shuffle_replicate_nl"))
     return guarded if internals.spark_context(spark) else spark.table(_pin(guarded, kept))
 
 
