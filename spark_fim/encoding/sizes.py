@@ -48,11 +48,11 @@ def most_bytes(column: pa.Array) -> int:
 
 
 def within_bytes(batch: pa.RecordBatch, budget: int) -> Iterator[pa.RecordBatch]:
-    """The batch in slices that each decode to at most `budget` bytes and one row."""
+    """The batch in parts that each decode to at most `budget` bytes and one row."""
     if batch.num_rows < 2 or sum(map(most_bytes, batch.columns)) <= budget:
         yield batch
         return
     ends = np.cumsum(sum(map(value_bytes, batch.columns)))
     cuts = np.searchsorted(ends, np.arange(budget, ends[-1], budget)) + 1
     for start, stop in pairwise(np.unique([0, *cuts, batch.num_rows]).tolist()):
-        yield batch.slice(start, stop - start)
+        yield batch.take(np.arange(start, stop))  # Decoding a slice of lists may decode all its parent's values.

@@ -2,11 +2,14 @@
 
 import gc
 import time
+from pathlib import Path
 
 import pytest
+from pyspark import SparkFiles
 
 import spark_fim as fim
 from spark_fim.ml import FPGrowth
+from spark_fim.runners.spark import dealing, direct
 from tests.doors import SparkDoor
 from tests.support import D_AT_2, D, tiny, words
 
@@ -135,3 +138,19 @@ def test_fifty_runs_return_storage_memory_to_where_it_was(classic):
         assert words(fim.mine(table, min_count=2, algorithm=["auto", "son", "toivonen"][run % 3])) == D_AT_2
     assert min(used() for _ in range(3)) <= before + 200_000  # The last job's task binary.
     assert kept(classic) <= rdds
+
+
+def test_the_files_of_a_large_local_table_last_as_long_as_a_frame_needs_them(classic, monkeypatch):
+    if classic.sparkContext.master != "local[2]":
+        pytest.skip("needs local mode")
+    monkeypatch.setattr(dealing, "_PLAN_BYTES", 0)
+    monkeypatch.setattr(direct, "SMALL_BYTES", 0)
+    root = Path(SparkFiles.getRootDirectory())
+    before = {*root.iterdir()}
+    rows = fim.to_baskets([["a", "b" * 500_000], ["a"]]).where("size(items) > 1").rdd
+    once_collected(classic, lambda: False, seconds=1.5)
+    assert {*root.iterdir()} - before
+    assert rows.count() == 1
+    del rows
+    classic.range(1).collect()  # Spark holds on to its last job.
+    assert once_collected(classic, lambda: {*root.iterdir()} <= before)

@@ -1,4 +1,4 @@
-"""Run by test_heap: one job on Spark's default heap. Arguments: its name, a folder, and classic or connect."""
+"""Run by test_heap: one job on Spark's default heap. Arguments: its name, a folder, and the kind of session."""
 
 import json
 import sys
@@ -70,7 +70,9 @@ def main(job, folder, kind):
     builder = SparkSession.builder.config("spark.ui.enabled", "false")
     if kind == "connect":
         builder = builder.remote("local[2]").config("spark.connect.grpc.binding.address", "127.0.0.1")
-    spark = (builder if kind == "connect" else builder.master("local[2]")).getOrCreate()
+    else:
+        builder = builder.master("local[2]" if kind == "classic" else "local-cluster[2,1,1024]")
+    spark = builder.getOrCreate()
     threading.Thread(target=watch_workers, args=[peaks := [0]], daemon=True).start()
     start, is_right = time.monotonic(), bool(globals()[job](spark, folder))
     print(json.dumps({"right": is_right, "worker_mb": max(peaks) // MB, "seconds": round(time.monotonic() - start)}))

@@ -9,12 +9,13 @@ from tests.slow.processes import run
 
 EITHER = ["collect", "shuffle", "long_items", "long_rows", "checkpoint"]
 JOBS = [(job, "classic") for job in ["deal", *EITHER]] + [(job, "connect") for job in ["deal_some", *EITHER]]
+JOBS += [("deal", "cluster")]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("job", "kind"), JOBS)
 def test_the_default_heap_survives(job, kind, tmp_path):
-    done = run([sys.executable, "tests/slow/heap_driver.py", job, str(tmp_path), kind])
+    done = run([sys.executable, "tests/slow/heap_driver.py", job, str(tmp_path), kind], SPARK_WORKER_DIR=str(tmp_path))
     assert done.returncode == 0, done.stderr[-3000:]
     outcome = json.loads(done.stdout.splitlines()[-1])
     assert outcome["right"]

@@ -22,14 +22,14 @@ from spark_fim.runners.stream import Inbox, Stream
 from spark_fim.runners.task import Ledger, Step, current_task
 
 # A task cannot know how many others there are, so each gets a smaller share than the one before.
-_FIRST_TASK_BYTES, _LEAST_TASK_BYTES = 1 << 27, 1 << 19
+_SHARED_BYTES, _LEAST_BYTES, _MOST_BYTES = 1 << 26, 1 << 19, 1 << 25
 _INSTALMENT_BYTES = 1 << 25
 _HELD_BACK = ("bytes held back",)
 
 
-def collect_stored(frame: DataFrame, column: str) -> tuple[list[Any], Ledger, int]:
-    """The objects in a column, the sum of the ledgers, and the number of tasks."""
-    cells, ledger, task_count = _fetch(frame.selectExpr(column, NOTE), STORED)
+def collect_stored(frame: DataFrame) -> tuple[list[Any], Ledger, int]:
+    """The objects, the sum of the ledgers, and the number of tasks."""
+    cells, ledger, task_count = _fetch(frame, STORED)
     return [*STORED.objects(cells)], ledger, task_count
 
 
@@ -46,7 +46,7 @@ def collect(stream: Stream[Any]) -> tuple[list[Any], Ledger]:
     if not ledger[_HELD_BACK]:
         return [*SENT.objects(cells)], ledger
     del cells
-    return _in_instalments(stream, math.ceil((ledger[_HELD_BACK] + 2 * _FIRST_TASK_BYTES) / _INSTALMENT_BYTES))
+    return _in_instalments(stream, math.ceil((ledger[_HELD_BACK] + 2 * _SHARED_BYTES) / _INSTALMENT_BYTES))
 
 
 def iterate(frame: DataFrame) -> Iterator[Any]:
@@ -73,7 +73,8 @@ def _write_share(steps: Sequence[Step], batches: Batches) -> Batches:
     for batch in tasks.write_rows(steps, [PAYLOAD, NOTE], SENT, batches):
         number, ledger = current_task()
         size += batch.nbytes
-        if size > max(_FIRST_TASK_BYTES // (number + 1), _LEAST_TASK_BYTES) and batch.column(NOTE).null_count:
+        share = min(max(_SHARED_BYTES // (number + 1), _LEAST_BYTES), _MOST_BYTES)
+        if size > share and batch.column(NOTE).null_count:
             ledger[_HELD_BACK] += batch.nbytes
         else:
             yield batch

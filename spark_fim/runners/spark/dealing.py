@@ -1,10 +1,10 @@
-"""The driver's objects on their way to the tasks. Few travel in the plan; many go as rows, each to its own task."""
+"""The driver's objects on their way to the tasks. A few travel in the plan. Of many, each task gets only its own."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, groupby
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +15,7 @@ from spark_fim.runners.spark import internals, tasks
 from spark_fim.runners.spark.cells import SENT
 from spark_fim.runners.spark.origin import Origin
 from spark_fim.runners.spark.shuffling import keys_for_partitions
+from spark_fim.runners.spark.storage import folder_for_tasks
 from spark_fim.runners.spark.tasks import NOTE, PAYLOAD
 
 _PLAN_BYTES = 1 << 24
@@ -35,16 +36,36 @@ def dealt(spark: SparkSession, objects: Sequence[Any], task_count: int) -> Origi
     first = _bundle(rows, min(_PLAN_BYTES, _WASTED_BYTES // max(task_count - 1, 1)))
     if (following := next(rows, None)) is None:
         return in_the_plan(spark, objects, task_count)
-    frame = _uploaded(spark, chain(first, [following], rows))
+    rows = chain(first, [following], rows)
+    if local := folder_for_tasks(spark):
+        return _in_files(spark, rows, task_count, *local)
+    frame = _uploaded(spark, rows)
     frame = frame.repartition(task_count, "key").sortWithinPartitions("place")
     frame = frame.selectExpr(PAYLOAD, f"CAST(NULL AS BINARY) AS {NOTE}")
-    return Origin(frame, partial(tasks.read_rows, SENT, False), column=PAYLOAD, is_large=True, is_dealt=True)
+    return Origin(frame, partial(tasks.read_rows, SENT, False), has_cells=True, is_large=True, is_dealt=True)
 
 
 def _own_run(runs: list[Sequence[Any]], batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
     for batch in batches:
         for task in batch.column(0).to_pylist():
             yield from runs[task]
+
+
+def _in_files(spark: SparkSession, rows: Iterator[Row], task_count: int, folder: str, token: object) -> Origin:
+    runs: dict[int, Sequence[str]] = dict.fromkeys(keys_for_partitions(task_count), ())
+    for key, own in groupby(rows, lambda row: row[0]):
+        runs[key] = [path := f"{folder}/{key}"]
+        with open(path, "wb") as file:
+            for _, _, cell in own:
+                file.write(len(cell).to_bytes(4, "little") + cell)
+    numbers = spark.range(0, task_count, 1, task_count)
+    return Origin(numbers, partial(_own_file, [*runs.values()], token), is_dealt=True)
+
+
+def _own_file(runs: list[Sequence[str]], _token: object, batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
+    for path in _own_run(runs, batches):
+        with open(path, "rb") as file:
+            yield from SENT.objects(iter(lambda: file.read(int.from_bytes(file.read(4), "little")), b""))
 
 
 def _rows(objects: Sequence[Any], task_count: int) -> Iterator[Row]:

@@ -128,7 +128,18 @@ def watch(frame: DataFrame) -> Callable[[], bool]:
     """Tells whether the JVM still holds a plan that reads this frame's RDD or files."""
     leaf = _java(frame).queryExecution().analyzed().collectLeaves().head()
     source = leaf.rdd() if leaf.nodeName() == "LogicalRDD" else leaf.relation()
-    reference = spark_context(frame.sparkSession)._jvm.java.lang.ref.WeakReference(source)
+    return _is_held(frame.sparkSession, source)
+
+
+@_or_none
+def watched_broadcast(spark: SparkSession) -> tuple[Any, Callable[[], bool]]:
+    """An empty broadcast, and whether the JVM still holds it. It does while it holds a Python step that names it."""
+    broadcast = spark_context(spark).broadcast(None)
+    return broadcast, _is_held(spark, broadcast._jbroadcast)
+
+
+def _is_held(spark: SparkSession, java_object: Any) -> Callable[[], bool]:
+    reference = spark_context(spark)._jvm.java.lang.ref.WeakReference(java_object)
     return lambda: reference.get() is not None
 
 

@@ -22,7 +22,7 @@ class Origin(NamedTuple):
     frame: DataFrame
     decode: Step  # From the frame's Arrow batches to objects.
     leases: tuple[Any, ...] = ()  # Of the kept data that the frame reads.
-    column: str | None = None  # Where the objects are, if they are cells that the JVM holds.
+    has_cells: bool = False  # Whether the objects are cells that the JVM holds.
     is_large: bool = False  # Whether a task gets many megabytes of cells.
     nearby: Stream[Any] | None = None  # The same objects on the driver's threads, if a job would cost more than they.
     is_dealt: bool = False
@@ -31,15 +31,13 @@ class Origin(NamedTuple):
 
     def input(self) -> DataFrame:
         """The frame as Python should get it."""
-        if self.column is None:
+        if not self.has_cells or not (self.is_large or limits_batches_by_rows_only(self.frame.sparkSession)):
             return self.frame
         others = ["task", "turn", NOTE] if self.is_shuffled else [NOTE]
-        if not (self.is_large or limits_batches_by_rows_only(self.frame.sparkSession)):
-            return self.frame if self.column == PAYLOAD else self.frame.selectExpr(f"{self.column} AS {PAYLOAD}", NOTE)
         # Padding each blob with null rows keeps a batch of 10,000 rows near 8 MB. Spark 4's batches of 64 MB
         # take twice as long to read, since each gets fresh pages from the operating system.
-        padding = f"array_repeat(CAST(NULL AS BINARY), CAST(coalesce(length({self.column}), 0) / 800 AS INT))"
-        return self.frame.selectExpr(f"explode(concat(array({self.column}), {padding})) AS {PAYLOAD}", *others)
+        padding = f"array_repeat(CAST(NULL AS BINARY), CAST(coalesce(length({PAYLOAD}), 0) / 800 AS INT))"
+        return self.frame.selectExpr(f"explode(concat(array({PAYLOAD}), {padding})) AS {PAYLOAD}", *others)
 
 
 def on_the_driver(stream: Stream[Any]) -> Stream[Any] | None:
@@ -69,7 +67,7 @@ def as_rows(stream: Stream[Any], columns: list[str], form: Form) -> DataFrame:
 
 
 def of_pickles(frame: DataFrame, leases: tuple[Any, ...]) -> Origin:
-    return Origin(frame, partial(tasks.read_rows, SENT, True), leases, PAYLOAD)
+    return Origin(frame, partial(tasks.read_rows, SENT, True), leases, has_cells=True)
 
 
 def leases_of(*streams: Stream[Any]) -> tuple[Any, ...]:

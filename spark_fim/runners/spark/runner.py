@@ -93,9 +93,9 @@ class SparkRunner:
             return self._held_by_driver(*nearby.collect_with_ledger())
         columns = [f"field{at}" for at in range(fields)]
         with explained():
-            frame, lease = keep(self.spark, partial(as_rows, stream, columns), checkpoint_dir)
+            cells_of, lease = keep(self.spark, partial(as_rows, stream, columns), checkpoint_dir)
         try:
-            notes, ledger, task_count = collecting.collect_stored(frame, columns[0])
+            notes, ledger, task_count = collecting.collect_stored(cells_of(columns[0]))
         except BaseException:
             lease.free()
             raise
@@ -103,7 +103,7 @@ class SparkRunner:
 
         def field(at: int) -> Stream[Any]:
             decode = partial(tasks.read_rows, STORED, False)
-            return Stream(self, Origin(frame, decode, (lease,), columns[at], is_large, is_stored=True))
+            return Stream(self, Origin(cells_of(columns[at]), decode, (lease,), True, is_large, is_stored=True))
 
         return Stored(notes, ledger, field, lease)
 
@@ -119,7 +119,7 @@ class SparkRunner:
             return nearby.collect_with_ledger()
         origin: Origin = stream.origin
         if origin.is_stored and not stream.steps:  # The JVM holds the cells already.
-            return collecting.collect_stored(origin.frame, str(origin.column))[:2]
+            return collecting.collect_stored(origin.frame)[:2]
         return collecting.collect(stream)
 
     def iterate(self, stream: Stream[Object]) -> Iterator[Object]:

@@ -29,10 +29,10 @@ def shuffled(stream: Stream[Any], partitions: int, after: Stream[Any] | None) ->
     keys = keys_for_partitions(partitions)
     sent = run_in_python(stream, _write_keyed, _KEYED, keys, 1)
     if after is None:
-        return Origin(sent.repartition(partitions, "key"), _read_inboxes, leases_of(stream), PAYLOAD, is_shuffled=True)
+        return Origin(sent.repartition(partitions, "key"), _read_inboxes, leases_of(stream), True, is_shuffled=True)
     both = run_in_python(after, _write_keyed, _KEYED, keys, 0).union(sent)
     frame = both.repartition(partitions, "key").sortWithinPartitions("turn")
-    return Origin(frame, _read_inboxes, leases_of(stream, after), PAYLOAD, is_shuffled=True)
+    return Origin(frame, _read_inboxes, leases_of(stream, after), True, is_shuffled=True)
 
 
 @cache

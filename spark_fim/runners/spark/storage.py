@@ -21,9 +21,9 @@ from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.errors import InputError
 from spark_fim.runners.spark import cluster, internals
-from spark_fim.runners.spark.cells import STORED, Form
+from spark_fim.runners.spark.cells import PART_BYTES, STORED, Form
 from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for
-from spark_fim.runners.spark.tasks import REFUSAL
+from spark_fim.runners.spark.tasks import NOTE, PAYLOAD, REFUSAL
 from spark_fim.runners.storage import Lease
 
 # Rows are megabytes each, so Parquet must check its buffers after every one.
@@ -33,6 +33,7 @@ _BLOB_OPTIONS = {
     "parquet.page.size.row.check.max": "1",
     "parquet.enable.dictionary": "false",
 }
+_PARTS = f"transform(sequence(1, length({{0}}), {PART_BYTES}), at -> substring({{0}}, at, {PART_BYTES}))"
 _FREED = f"{REFUSAL}This result was freed, and its working files with it. Use its tables before unpersist."
 _POLL_SECONDS = 1
 
@@ -78,25 +79,43 @@ class _SparkLease(Lease):
             self._kept.is_in_use = internals.watch(self._frame) or (lambda: True)
 
 
-def keep(spark: SparkSession, rows: Callable[[Form], DataFrame], checkpoint_dir: str | None) -> tuple[DataFrame, Lease]:
-    """A frame of these rows that is computed at most once, short of a lost executor."""
+def keep(
+    spark: SparkSession, rows: Callable[[Form], DataFrame], checkpoint_dir: str | None
+) -> tuple[Callable[[str], DataFrame], Lease]:
+    """Compute these rows at most once, short of a lost executor. Gives each column's cells, beside the notes."""
     _start_sweeping()
     _live.add(kept := _Kept())
     try:
         if checkpoint_dir is None:
-            stored = _persisted(rows(STORED._replace(folder=_local_folder(spark, kept))), kept)
+            stored = _persisted(
+                rows(STORED._replace(folder=_local_folder(kept) if _is_one_process(spark) else None)), kept
+            )
         else:
             stored = _in_files(rows(STORED._replace(in_parts=False)), checkpoint_dir, kept)
     except BaseException:
         kept.dispose()
         raise
-    return stored, _SparkLease(kept, stored)
+    cells = "{}" if checkpoint_dir is None else "explode_outer({})"
+    return lambda column: stored.selectExpr(f"{cells.format(column)} AS {PAYLOAD}", NOTE), _SparkLease(kept, stored)
 
 
-def _local_folder(spark: SparkSession, kept: _Kept) -> str | None:
-    """In local mode, a file reaches the next task several times as fast as a row does."""
-    if not (internals.spark_context(spark) and cluster.local_cores(spark)):
+def folder_for_tasks(spark: SparkSession) -> tuple[str, object] | None:
+    """In local mode, a new folder and a token. The folder stays while any plan or RDD holds a step with the token."""
+    if not _is_one_process(spark) or not (watched := internals.watched_broadcast(spark)):
         return None
+    _start_sweeping()
+    token, is_in_use = watched
+    folder = _local_folder(kept := _Kept(is_in_use=is_in_use))
+    weakref.finalize(token, _unreferenced.put, kept)
+    return folder, token
+
+
+def _is_one_process(spark: SparkSession) -> bool:
+    return bool(internals.spark_context(spark) and cluster.local_cores(spark))
+
+
+def _local_folder(kept: _Kept) -> str:
+    """In local mode, a file reaches the next task several times as fast as a row does."""
     root = pyspark.SparkFiles.getRootDirectory()  # Spark removes it when the session stops.
     folder = tempfile.mkdtemp(prefix="spark_fim-", dir=root)
     kept.frees.append(lambda: shutil.rmtree(folder))
@@ -137,6 +156,9 @@ def _in_files(frame: DataFrame, checkpoint_dir: str, kept: _Kept) -> DataFrame:
     folder = f"{files.absolute(checkpoint_dir)}/spark_fim-{uuid.uuid4().hex}-until-unpersist"
     kept.frees.append(lambda: files.delete(folder))
     kept.is_on_disk = True
+    # Parquet holds each row group's least and greatest value until the file ends, so values must be small. But the
+    # parts of one object stay in one row, since Spark may divide a file among tasks.
+    frame = frame.selectExpr(*(f"{_PARTS.format(name)} AS {name}" for name in frame.columns if name != NOTE), NOTE)
     frame.write.options(**_BLOB_OPTIONS).parquet(f"{folder}/rows")
     files.write(sign := f"{folder}/in-use.txt", b"Deleted when its result is freed.\n")
     rows = spark.read.schema(frame.schema).parquet(escape_glob(f"{folder}/rows"))
