@@ -1,6 +1,6 @@
 """Fast, exact frequent itemsets and association rules on Apache Spark. `spark_fim.local` needs no Spark."""
 
-from spark_fim import doors, mining, partnering, plots, profiling
+from spark_fim import comparing, counting, doors, evidence, mining, partnering, plots, profiling
 from spark_fim.algorithms import (
     DHP,
     DIC,
@@ -39,6 +39,10 @@ load = doors.door_with_session(results.load)
 to_baskets = doors.door(reading.to_baskets, doors.on_spark)
 mine = doors.door(mining.mine, doors.on_spark)
 partners = doors.door(partnering.partners, doors.on_spark)
+count = doors.door(counting.count, doors.on_spark)
+score = doors.door(counting.score, doors.on_spark)
+supporting = doors.door(evidence.supporting, doors.on_spark)
+compare = doors.door(comparing.compare, doors.on_spark)
 profile = doors.door(profiling.profile, doors.on_spark)
 recommend = doors.door(recommendation.recommend, doors.on_spark)
 evaluate = doors.door(evaluation.evaluate, doors.on_spark)
@@ -75,7 +79,9 @@ __all__ = [
     "SourceChangedError",
     "Toivonen",
     "__version__",
+    "compare",
     "compile_kernels",
+    "count",
     "evaluate",
     "generate",
     "label",
@@ -90,8 +96,10 @@ __all__ = [
     "recommend",
     "sample_size",
     "save_rules",
+    "score",
     "session",
     "show",
+    "supporting",
     "to_baskets",
     "write_report",
 ]

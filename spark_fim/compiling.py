@@ -86,6 +86,7 @@ def exercise() -> None:
         for algorithm in ("son", "pcy", "eclat"):
             mine(many, min_count=2, algorithm=algorithm, settings=Settings(small_items=1))
         mine(lines, 0.1, basket_col="order", item_col="item")
+        mine(lines.append_column("paid", [np.ones(200)]), 0.1, basket_col="order", item_col="item", value_col="paid")
         profiling.profile(runner, few)
         for baskets in (few, many):
             Recommender(partnering.partners(runner, baskets, settings=Settings(small_items=1))).recommend(range(9))

@@ -65,6 +65,10 @@ def warn(message: str) -> None:
     warnings.warn(message, FimWarning, stacklevel=depth + 2)
 
 
+def some_of(texts: list[str], most: int = 5) -> str:
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
 def check_whole(name: str, value: Any, least: int = 1, *, optional: bool = False) -> None:
     if value is None and optional:
         return

@@ -26,8 +26,11 @@ from spark_fim import (
     SourceChangedError,
     Toivonen,
     __version__,
+    comparing,
     compile_kernels,
+    counting,
     doors,
+    evidence,
     mining,
     partnering,
     plot_network,
@@ -49,6 +52,10 @@ generate = doors.door(generating.generate, doors.in_process)
 load = doors.door(results.load, doors.in_process)
 mine = doors.door(mining.mine, doors.in_process)
 partners = doors.door(partnering.partners, doors.in_process)
+count = doors.door(counting.count, doors.in_process)
+score = doors.door(counting.score, doors.in_process)
+supporting = doors.door(evidence.supporting, doors.in_process)
+compare = doors.door(comparing.compare, doors.in_process)
 profile = doors.door(profiling.profile, doors.in_process)
 recommend = doors.door(recommendation.recommend, doors.in_process)
 evaluate = doors.door(evaluation.evaluate, doors.in_process)
@@ -81,7 +88,9 @@ __all__ = [
     "SourceChangedError",
     "Toivonen",
     "__version__",
+    "compare",
     "compile_kernels",
+    "count",
     "evaluate",
     "generate",
     "label",
@@ -96,7 +105,9 @@ __all__ = [
     "recommend",
     "sample_size",
     "save_rules",
+    "score",
     "show",
+    "supporting",
     "to_baskets",
     "write_report",
 ]

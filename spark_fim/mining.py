@@ -7,21 +7,22 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spark_fim import provenance
-from spark_fim.algorithms import resolve
+from spark_fim.algorithms import Sampling, by_customers, resolve
 from spark_fim.algorithms.base import Algorithm
 from spark_fim.algorithms.diagnosis import causes_and_ways_out, too_many_itemsets, why_empty
 from spark_fim.algorithms.eclat import ExplosionError
 from spark_fim.algorithms.query import DEFAULT_MAX_ITEMSETS, Query, as_tuple
-from spark_fim.algorithms.top_k import mine_top_k
+from spark_fim.algorithms.top_k import run_query
 from spark_fim.display.progress import notebook_progress
 from spark_fim.encoding.columns import Columns
-from spark_fim.engine.blocks import TOO_LONG
 from spark_fim.engine.database import Database
 from spark_fim.engine.family import Family, itemsets_table
+from spark_fim.engine.figures import with_figures
 from spark_fim.engine.packed import PackedBaskets
 from spark_fim.engine.run import Progress, Run, with_retries
 from spark_fim.errors import BudgetError, InputError, warn
-from spark_fim.io.reading import open_baskets
+from spark_fim.io.inputs import check_group_names, open_hierarchy, open_input
+from spark_fim.io.options import CARRIED, option
 from spark_fim.report import describe_left_out
 from spark_fim.result.result import Result
 from spark_fim.result.saving import Contents
@@ -49,6 +50,10 @@ def mine(
     exclude: Iterable[Any] | None = None,
     max_basket_size: int | None = None,
     group_by: str | Sequence[str] | None = None,
+    customer_col: str | int | None = None,
+    min_customers: int | None = None,
+    value_col: str | int | None = None,
+    hierarchy: Any = None,
     max_itemsets: int = DEFAULT_MAX_ITEMSETS,
     settings: Settings | None = None,
     progress: Progress | None = None,
@@ -70,6 +75,10 @@ def mine(
         exclude: Items to ignore. A basket that this empties still counts.
         max_basket_size: Leave out larger baskets altogether.
         group_by: Columns whose groups are each mined by themselves, with their own number of baskets.
+        customer_col: Adds `customers`, the distinct ones among an itemset's baskets.
+        min_customers: The least number of them.
+        value_col: Adds `value`, the sum of an itemset's own lines in its baskets.
+        hierarchy: A table of the item and then its ancestors, from narrow to broad. Items become "column=value".
         max_itemsets: More itemsets than this are an error, never a shortened answer.
         settings: Memory budgets.
         progress: Called with the name of each pass as it starts.
@@ -87,15 +96,26 @@ def mine(
         max_basket_size,
         as_tuple(group_by),
         max_itemsets,
+        min_customers,
     )
     if containing is not None and not query.containing:
         raise InputError("containing is empty, so no itemset could match. Name some items, or leave it out.")
-    method = resolve(algorithm)
+    if min_customers is not None and customer_col is None:
+        raise InputError(f"{option('min_customers')} needs {option('customer_col')}, the column that names them.")
+    method, levels = resolve(algorithm), open_hierarchy(runner, hierarchy)
+    query = query.under(levels)
     method.check(query)
-    table, array_col = open_baskets(runner, baskets, items_col, query.group_by, reading)
-    columns = Columns.of(table.schema, array_col, query.group_by)
-    if clashes := [name for name in columns.group_names if name.lower() in _RESERVED_NAMES]:
-        raise InputError(f"The group column {clashes[0]!r} has the name of a result column. Rename it.")
+    by_customers.check(method, query)
+    carried = {
+        name: column for name, column in zip(CARRIED, (customer_col, value_col), strict=True) if column is not None
+    }
+    if carried and isinstance(method, Sampling):
+        raise InputError(
+            f"A sample's counts would stand beside exact ones of {', '.join(carried)}. Use an exact algorithm."
+        )
+    reading |= carried
+    table, columns = open_input(runner, baskets, items_col, query.group_by, reading, levels)
+    check_group_names(columns, [*_RESERVED_NAMES, *columns.figures])
     with notebook_progress() as shown:
         template = Run(runner, settings or Settings(), progress or shown)
         result = with_retries(template, lambda run: _mine_once(run, table, columns, method, query))
@@ -115,13 +135,12 @@ def _mine_once(run: Run, table: Table, columns: Columns, algorithm: Algorithm, q
     if report.attempts > 1:
         report.notes.append("The input changed while it was read, so the run started again. This is the last reading.")
     report.notes += describe_left_out(report.left_out)
-    for note in describe_left_out({cause: n for cause, n in report.left_out.items() if cause != TOO_LONG}):
-        warn(note)
+    packed.warn_of_left_out()
     if family.total == 0:
-        report.notes.append(why_empty(packed, query))
+        report.notes.append(why_empty(packed, db, query))
         warn(report.notes[-1])
 
-    itemsets = itemsets_table(family.itemsets, family.vocabulary, columns, report.itemsets)
+    itemsets = itemsets_table(family.itemsets, family.vocabulary, columns, report.itemsets, family.figures)
     contents = Contents(family, columns, report, query.lists_all_subsets, itemsets)
     if query.lists_all_subsets:
         run.scratch.free()
@@ -130,12 +149,15 @@ def _mine_once(run: Run, table: Table, columns: Columns, algorithm: Algorithm, q
 
 
 def _find(algorithm: Algorithm, db: Database, query: Query) -> Family:
+    least_customers = query.min_customers or 1
     try:
-        family = mine_top_k(algorithm, db, query) if query.top_k else algorithm.run(db, query)
+        family = (by_customers.candidates if least_customers > 1 else run_query)(algorithm, db, query)
     except ExplosionError as error:
         raise too_many_itemsets(db, query, error.args[0]) from None
     except BudgetError as error:
         raise BudgetError(f"{error} {causes_and_ways_out(db, query)}") from None
+    if db.columns.figures and family.total <= max(query.max_itemsets, DEFAULT_MAX_ITEMSETS * (least_customers > 1)):
+        family = with_figures(db.unfiltered(), family, least_customers)
     if family.total > query.max_itemsets:
         raise too_many_itemsets(db, query, int(family.group_totals.argmax()))
     return family

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from itertools import combinations
-from math import comb
+from math import comb, fsum
 
 
 def subsets(items, shortest=1, longest=None):
@@ -114,3 +114,47 @@ def recommendations(found_rules, basket, top_n, min_lift=1.0):
     for confidence, lift, count, item in offers:
         best.setdefault(item, (item, -confidence, -lift, -count))
     return list(best.values())[:top_n]
+
+
+def figures(orders, itemset):
+    """(freq, customers, value). An order is (customer or None, [(item, amount)])."""
+    holding = [(at, who, lines) for at, (who, lines) in enumerate(orders) if set(itemset) <= {i for i, _ in lines}]
+    customers = {("own", at) if who is None else who for at, who, _ in holding}
+    value = fsum(amount or 0 for _, _, lines in holding for item, amount in lines if item in itemset)
+    return len(holding), len(customers), value
+
+
+def with_ancestors(orders, hierarchy):
+    """The orders with each line repeated for its item's ancestors, and the pairs that may not share an itemset."""
+    named = [[f"{column}={value}" for column, value in row.items() if value is not None] for row in hierarchy]
+    leaf = next(iter(hierarchy[0]))
+
+    def lineage(item):
+        return {f"{leaf}={item}"}.union(*(row for row in named if f"{leaf}={item}" in row))
+
+    extended = [(who, [(name, amount) for item, amount in lines for name in lineage(item)]) for who, lines in orders]
+    return extended, {pair for row in named for pair in combinations(sorted(row), 2)}
+
+
+def two_sided_p_value(count, size, other_count, other_size):
+    total = count + other_count
+    ways = [comb(size, own) * comb(other_size, total - own) for own in range(total + 1)]
+    return sum(each for each in ways if each <= ways[count]) / sum(ways)
+
+
+def changes(segments, baseline, min_support, min_count):
+    """{(segment, itemset): (count, baseline count, p-value, rest's size)} for {segment: baskets}."""
+    found = {}
+    for name, own in segments.items():
+        others = [b for other in segments if other != name and baseline in (None, other) for b in segments[other]]
+        if name != baseline and others:
+            counts, other_counts = count_all(own), count_all(others)
+            for itemset in {*itemsets(own, min_count, min_support), *itemsets(others, min_count, min_support)}:
+                sides = counts[itemset], len(own), other_counts[itemset], len(others)
+                found[name, itemset] = sides[0], sides[2], two_sided_p_value(*sides), len(others)
+    return found
+
+
+def q_values(p_values):
+    scaled = {p: p * len(p_values) / rank for rank, p in enumerate(sorted(p_values), 1)}
+    return [min(q for other, q in scaled.items() if other >= p) for p in p_values]

@@ -47,6 +47,10 @@ class CountingAlgorithm(Algorithm):
     def check(self, query: Query) -> None:
         if query.group_by:
             raise InputError(f"{self.name} counts at one threshold, so it cannot do group_by. Use eclat or auto.")
+        if query.hierarchy:
+            raise InputError(
+                f"{self.name} would count every item with its own ancestors. For a hierarchy, use eclat or auto."
+            )
 
     def run(self, db: Database, query: Query) -> Family:
         db.run.report.algorithm, db.run.report.details = self.name, self.describe()

@@ -55,7 +55,7 @@ def to_trie(batches: Iterable[Found], max_length: int, budget: int) -> Counted:
         entries.append(found.entries)
     tries = [Counted(blank(0), np.empty(0, np.int64))]
     for each in entries:
-        for sets, counts in expand(each, 1, max_length):
+        for sets, counts, _ in expand(each, 1, max_length):
             trie, node_of = from_itemsets(sets)
             tries.append(Counted(trie, np.zeros(trie.nodes, np.int64)))
             tries[-1].counts[node_of] = counts

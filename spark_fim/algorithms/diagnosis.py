@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
-from contextlib import suppress
-from dataclasses import replace
-
 import numpy as np
 
-from spark_fim.algorithms.planner import Auto
 from spark_fim.algorithms.query import Query
-from spark_fim.algorithms.top_k import mine_top_k
 from spark_fim.engine.database import Database
 from spark_fim.engine.packed import PackedBaskets
-from spark_fim.errors import FimWarning, LimitError, TooManyItemsetsError
-from spark_fim.report import Report
+from spark_fim.errors import TooManyItemsetsError
 
 
 def too_many_itemsets(db: Database, query: Query, group: int) -> TooManyItemsetsError:
@@ -33,38 +26,29 @@ def too_many_itemsets(db: Database, query: Query, group: int) -> TooManyItemsets
 
 def causes_and_ways_out(db: Database, query: Query) -> str:
     longest = db.run.report.longest_basket
+    by_customers = " With min_customers, algorithm='auto' prunes as it goes." * bool(query.min_customers)
     kinds = {"all": " ask for kind='closed' or 'maximal',", "closed": " ask for kind='maximal',"}.get(query.kind, "")
     return (
         f"Long baskets that share many items cause this: the longest has {longest:,} items, and k shared items make "
         f"2^k itemsets. Raise min_support or min_count, set max_length,{kinds} or drop long baskets with "
-        "max_basket_size. If you want them all, raise the limit."
+        f"max_basket_size.{by_customers} If you want them all, raise the limit."
     )
 
 
-def why_empty(packed: PackedBaskets, query: Query) -> str:
-    """Say what threshold would have found something, by looking for the one best itemset."""
-    if packed.proof.baskets == 0:
+def why_empty(packed: PackedBaskets, db: Database, query: Query) -> str:
+    """From the census alone, so that it costs nothing."""
+    (support, count), longest = packed.top_item, db.run.report.longest_basket
+    if db.baskets == 0:
         return "No itemsets: there are no baskets."
-    run, report = packed.run, packed.run.report
-    best = replace(query, min_support=None, min_count=None, top_k=1, kind="all", max_length=query.min_length)
-    run.report = Report()  # These passes are no part of the answer.
-    try:
-        with suppress(LimitError), warnings.catch_warnings():
-            warnings.simplefilter("ignore", FimWarning)
-            family = mine_top_k(Auto(), packed.database(best.item_filter), best)
-            if family.total == 0:
-                return "No itemsets, at any support: no basket has items that fit these options."
-            supports = family.min_counts / family.vocabulary.group_sizes * (family.group_totals > 0)
-            group = supports.argmax()
-            if family.min_counts[group] >= query.item_filter.min_counts(family.vocabulary.group_sizes)[group]:
-                return f"No itemsets: none of the frequent ones within the length limits is {query.kind}."
-            return (
-                f"No itemset reaches the threshold. The top support is {_rounded_down(supports[group])} "
-                f"(count {family.min_counts[group]:,})."
-            )
-        return "No itemset reaches the threshold. fim.profile shows what lower ones would give."
-    finally:
-        run.report = report
+    if count == 0 or longest < query.min_length:
+        return "No itemsets, at any support: no basket has items that fit these options."
+    if not (db.item_count if db.view.wanted is None else db.view.wanted.any()):
+        top = f"{_rounded_down(support)} (count {count:,})"
+        single = " for a single item" * (query.min_length > 1)
+        return f"No itemset reaches the threshold. The top support is {top}{single}."
+    options = {"min_length": query.min_length > 1, "kind": query.kind != "all", "min_customers": query.min_customers}
+    asked = " and ".join(f"{name}={getattr(query, name)!r}" for name, is_set in options.items() if is_set)
+    return f"No itemsets: {db.item_count:,} items are frequent, but no frequent set fits {asked or 'these options'}."
 
 
 def _rounded_down(support: float) -> str:

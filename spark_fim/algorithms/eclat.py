@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
+from spark_fim.algorithms import sizing
 from spark_fim.algorithms.base import Algorithm
 from spark_fim.algorithms.chunk_miners import to_trie
 from spark_fim.algorithms.levelwise import over_budget
@@ -27,12 +27,12 @@ from spark_fim.kernels.jit import Array
 from spark_fim.kernels.merging import merge_if_dense
 from spark_fim.kernels.search import search
 from spark_fim.kernels.search_state import ALL, CLOSED, Goal
-from spark_fim.kernels.sets import Sets
+from spark_fim.kernels.sets import Sets, keep_items
 from spark_fim.kernels.trie import Counted, single_items
 from spark_fim.report import Pass
 from spark_fim.runners.stream import Stream
 
-_PROBED_SHARES, _PROBED_ENTRIES = 256, 1 << 17
+_ENTRIES_UNSIZED = 1 << 20  # A search that has made fewer is not worth sizing.
 _ITEMS_PER_ENTRY, _BASKETS_PER_ITEM = 8, 2000  # An entry's cost in items read: its own, and its bitmaps'.
 
 
@@ -85,6 +85,7 @@ class _Search:
             query.longest,
             int(query.top_k or 0),
             bitmap_words=db.run.settings.bitmap_bytes // 8,
+            kin=db.kin,
         )
         return db.run.runner.union(self._streams(db, goal, np.arange(db.item_count), db.vocabulary.counts))
 
@@ -107,6 +108,7 @@ class _Search:
             partners, support = counting.count(inside, single_items(counts).trie, "split a projection")
             if support < goal.min_counts[item]:
                 continue
+            partners *= ~_kin_of(goal, (*db.view.given, item))
             if _is_listed(goal, item, support, partners):
                 alone = Entries(np.array([item]), np.zeros(1, np.bool_), np.ones(1, np.int64), np.array([support]))
                 found = Found(alone.under(db.view.given), np.append(np.zeros(len(db.view.given)), 1))
@@ -118,16 +120,19 @@ class _Search:
 
 
 def _search_size(db: Database, goal: Goal, roots: Array) -> float:
-    """Search one small share, and scale its entries up."""
     with db.run.step("size the search"):
-        (entries,), _ = db.collect(map_copies(db, _count_entries, [(goal._replace(shares=_PROBED_SHARES), roots)]))
-    return entries * _PROBED_SHARES * (_ITEMS_PER_ENTRY + db.baskets * db.share / _BASKETS_PER_ITEM)
+        (entries,), _ = db.collect(map_copies(db, _count_entries, [(goal, roots)]))
+    return min(entries, 2.0**60) * (_ITEMS_PER_ENTRY + db.baskets * db.share / _BASKETS_PER_ITEM)
 
 
-def _count_entries(baskets: Sets, job: tuple[Goal, Array]) -> Iterator[int]:
+def _count_entries(baskets: Sets, job: tuple[Goal, Array]) -> Iterator[float]:
     goal, roots = job
-    batches = search(merge_if_dense(baskets, len(goal.groups)), goal, roots, _PROBED_ENTRIES)
-    yield sum(len(found.sizes) for found in islice(batches, 1))
+    yield sizing.count_entries(merge_if_dense(baskets, len(goal.groups)), goal, roots)
+
+
+def _kin_of(goal: Goal, prefix: tuple[int, ...]) -> Array:
+    items = np.arange(len(goal.groups))
+    return np.any([goal.kin.holds(items, np.array(item)) for item in prefix], axis=0)
 
 
 def _is_listed(goal: Goal, item: int, support: int, partners: Array) -> bool:
@@ -152,13 +157,19 @@ def _mine(query: Query, goal: Goal, prefix: tuple[int, ...], baskets: Sets, assi
 def _search(
     query: Query, goal: Goal, prefix: tuple[int, ...], baskets: Sets, assignment: Assignment
 ) -> Iterator[Found]:
-    data = merge_if_dense(baskets, len(goal.groups))
+    if prefix and len(goal.kin.has_any):
+        baskets = keep_items(baskets, ~_kin_of(goal, prefix)[baskets.items])
+    data, roots = merge_if_dense(baskets, len(goal.groups)), assignment.roots
     own_goal = goal._replace(share=assignment.share, shares=assignment.shares)
-    total = 0.0
-    for entries, sizes in search(data, own_goal, assignment.roots):
+    total, work, next_sizing = 0.0, 0, max(_ENTRIES_UNSIZED, len(data.baskets.items) // 2)
+    for entries, sizes in search(data, own_goal, roots):
         # Under top-k a large family may yet be dropped as the bar rises, so only the work is limited here.
         total += np.count_nonzero(sizes) if query.top_k else sizes.sum()
-        if total > query.max_itemsets or query.proves_explosion(int(entries.depths.max()) + len(prefix)):
+        is_over = total > query.max_itemsets or query.proves_explosion(int(entries.depths.max()) + len(prefix))
+        if (work := work + len(sizes)) >= next_sizing and not (is_over or query.top_k):
+            next_sizing *= 4
+            is_over = sizing.surely_exceeds(data, goal, roots, int(entries.roots[-1]), query.max_itemsets)
+        if is_over:
             culprit = entries.roots[np.argmax(np.where(sizes > 0, entries.depths + np.log2(sizes + 1), 0))]
             raise ExplosionError(int(goal.groups[culprit]))
         if prefix:

@@ -24,7 +24,7 @@ class Auto(Algorithm):
     def run(self, db: Database, query: Query) -> Family:
         plan, db.run.report.reason = choose(db, query)
         # The split search holds no candidates, and PCY holds no baskets.
-        fallbacks = [] if query.group_by else [each for each in (Eclat(), PCY()) if each != plan]
+        fallbacks = [] if query.group_by or query.hierarchy else [each for each in (Eclat(), PCY()) if each != plan]
         for fallback in fallbacks:
             try:
                 return plan.run(db, query)
@@ -40,6 +40,8 @@ def choose(db: Database, query: Query) -> tuple[Algorithm, str]:
         return Eclat(), "The data is small enough to send whole to every task, which needs no shuffle."
     if query.group_by:
         return Eclat(), "Each group has its own threshold, which the split search handles in one run."
+    if query.hierarchy:
+        return Eclat(), "The split search never joins an item with its ancestor."
     if query.longest == 1 and query.kind == "all":
         return Toivonen(), "The census has already counted the single items."
     if db.is_dense and db.load <= settings.task_items:

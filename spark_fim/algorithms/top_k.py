@@ -14,10 +14,9 @@ from spark_fim.kernels.jit import Array
 _SIGMAS = 3
 
 
-def mine_top_k(algorithm: Algorithm, db: Database, query: Query) -> Family:
-    assert query.top_k is not None
+def run_query(algorithm: Algorithm, db: Database, query: Query) -> Family:
     # Which sets are maximal depends on the threshold, so it cannot be raised for them.
-    if query.kind == "maximal" or (db.small_blocks and algorithm.raises_its_own_threshold):
+    if query.top_k is None or query.kind == "maximal" or (db.small_blocks and algorithm.raises_its_own_threshold):
         return algorithm.run(db, query)
     guesses = _guess_thresholds(db, query)
     while True:

@@ -27,6 +27,9 @@ def add_reading(parser: Parser) -> None:
     add("--no-missing", "only blank cells mean no value", action="store_true")
     add("--span-folders", "a basket's rows may lie in several key=value folders", action=SWITCH)
     add("--label-col", "show each item by its commonest name in this column", "COLUMN")
+    add("--customer-col", "the column that names each basket's customer; adds `customers`", "COLUMN")
+    add("--value-col", "the column of each line's amount; adds `value`", "COLUMN")
+    add("--decimal", "the decimal mark of amounts in text: point or comma", "MARK")
     add("--sep", "the separator: a character, or comma, semicolon, tab, bar or space", "SEP")
     add("--header", "whether the text starts with a header", action=SWITCH)
     add("--skip-rows", "lines to skip at the top of each file, not counting blank ones", "N", type=count)
@@ -41,16 +44,46 @@ def add_item_filters(add: Callable[..., None]) -> None:
     add("--max-basket-size", "leave out larger baskets", "N", type=count)
 
 
+def add_itemset_filters(add: Callable[..., None]) -> None:
+    add("--min-length", "the fewest items in an itemset", "N", type=count)
+    add("--max-length", "the most items in an itemset", "N", type=count)
+    add("--containing", "only itemsets with this item; repeat for any of several", "ITEM", action="append")
+    add_item_filters(add)
+
+
+def add_hierarchy(add: Callable[..., None]) -> None:
+    add("--hierarchy", "a table of each item and then its ancestors, from narrow to broad", "PATH")
+
+
+def add_measures(add: Callable[..., None]) -> None:
+    add("--measures", "add this measure as a column, or 'all'; repeat", "NAME", action="append")
+
+
+def add_counting(parser: Parser) -> Callable[..., None]:
+    add = parser.group("counting")
+    add("--group-by", "count in each group of this column; repeat for several", "COLUMN", action="append")
+    add("--max-basket-size", "leave out larger baskets", "N", type=count)
+    add_hierarchy(add)
+    return add
+
+
+def add_answer(parser: Parser, noun: str) -> None:
+    """For a command that reads baskets and gives one table."""
+    parser.operand("input", "the baskets: a file, folder, glob, URI or catalog table")
+    add_reading(parser)
+    add_output(parser, f"save the {noun} in this folder")
+    add_running(parser)
+
+
 def add_mining(parser: Parser) -> None:
     add = parser.group("mining")
     add("--min-support", "the least share of baskets, as 0.01 or 1% (default: suggested)", "SHARE", type=share)
     add("--min-count", "the least number of baskets", "N", type=count)
     add("--top-k", "only the k most frequent itemsets, and their ties", "K", type=count)
-    add("--min-length", "the fewest items in an itemset", "N", type=count)
-    add("--max-length", "the most items in an itemset", "N", type=count)
+    add("--min-customers", "the least number of customers; needs --customer-col", "N", type=count)
     add("--kind", "which itemsets to list (default: all)", choices=KINDS, type=str.lower)
-    add("--containing", "only itemsets with this item; repeat for any of several", "ITEM", action="append")
-    add_item_filters(add)
+    add_itemset_filters(add)
+    add_hierarchy(add)
     add("--group-by", "mine each group of this column by itself; repeat for several", "COLUMN", action="append")
     add("--max-itemsets", "more itemsets than this are an error (default: 100,000,000)", "N", type=count)
 
@@ -63,7 +96,8 @@ def add_rules(parser: Parser) -> None:
     add("--max-consequent", "the most items in a consequent, or 'any' (default: 1)", "N", type=count_or_any)
     add("--antecedent-in", "antecedents use only these items; repeat", "ITEM", action="append")
     add("--consequent-in", "consequents use only these items; repeat", "ITEM", action="append")
-    add("--measures", "add this measure as a column, or 'all'; repeat", "NAME", action="append")
+    add("--across", "only rules whose sides share no ancestor in this column of the hierarchy", "COLUMN")
+    add_measures(add)
     add("--drop-redundant", "leave out a rule if a simpler one is as confident", action=SWITCH)
     add("--max-p-value", "the error rate for Fisher's test, over all possible rules", "P", type=float)
     add("--max-rules", "more rules than this are an error (default: 500,000,000)", "N", type=count)

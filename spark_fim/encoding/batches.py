@@ -14,6 +14,8 @@ from spark_fim.errors import InputError
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
 
+_ITEM_BYTES = 12
+
 
 def list_lengths(lists: Column) -> Array:
     """A null list is empty."""
@@ -70,10 +72,12 @@ def join_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.Tab
 
 
 def gather_batches(batches: Iterable[pa.RecordBatch], size: int, items_col: str | None = None) -> Iterator[pa.Table]:
-    """Tables of about `size` rows, where each item in `items_col` counts as one more."""
+    """Tables of about `size` rows, where each item in `items_col` counts as one more, or several if long."""
     pending, filled = [], 0
     for batch in batches:
         weights = list_lengths(batch.column(items_col)) + 1 if items_col else np.ones(batch.num_rows, np.int64)
+        if items_col and batch.num_rows:
+            weights = weights * np.int64(max(batch.nbytes // (int(weights.sum()) * _ITEM_BYTES), 1))
         while len(weights):
             totals = np.cumsum(weights)
             rows = min(int(np.searchsorted(totals, size - filled)) + 1, len(weights))

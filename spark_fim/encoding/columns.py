@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from spark_fim.encoding.hierarchy import Hierarchy
 from spark_fim.encoding.types import describe
 from spark_fim.encoding.vocabulary import Vocabulary, encode_baskets
 from spark_fim.errors import InputError
+
+FIGURES = ("customers", "value")
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,9 @@ class Columns:
 
     items: pa.Field
     groups: tuple[pa.Field, ...] = ()
+    customer: pa.Field | None = None
+    values: pa.Field | None = None
+    hierarchy: Hierarchy | None = None  # Packing adds each item's ancestors.
 
     @classmethod
     def of(cls, schema: pa.Schema, items_col: str, group_by: Sequence[str] = (), option: str = "items_col") -> Columns:
@@ -32,9 +38,28 @@ class Columns:
             check_plain(field)
         return cls(items, groups)
 
+    def with_details(self, schema: pa.Schema, customer_col: str | int | None, value_col: str | int | None) -> Columns:
+        customer, values = (
+            None if given is None else schema.field(find_column(schema.names, given, option))
+            for option, given in (("customer_col", customer_col), ("value_col", value_col))
+        )
+        if customer:
+            check_plain(customer)
+        if values and not (pa.types.is_list(values.type) and _is_number(values.type.value_type)):
+            raise InputError(
+                f"value_col={values.name!r} is {describe(values.type)}. In a table of baskets it must be an array of "
+                "numbers, one for each item. For order lines, give basket_col and item_col."
+            )
+        return replace(self, customer=customer, values=values)
+
+    @property
+    def figures(self) -> tuple[str, ...]:
+        """The names of the further columns that these give a result."""
+        return tuple(name for name, source in zip(FIGURES, (self.customer, self.values), strict=True) if source)
+
     @property
     def item_type(self) -> pa.DataType:
-        return self.items.type.value_type
+        return pa.string() if self.hierarchy else self.items.type.value_type
 
     @property
     def group_names(self) -> list[str]:
@@ -42,14 +67,18 @@ class Columns:
 
     @property
     def names(self) -> list[str]:
-        return [self.items.name, *self.group_names]
+        return list(dict.fromkeys(f.name for f in (self.items, *self.groups, self.customer, self.values) if f))
 
     def list_field(self, name: str) -> pa.Field:
         return pa.field(name, pa.list_(pa.field("item", self.item_type, nullable=False)), nullable=False)
 
     def empty_vocabulary(self) -> Vocabulary:
-        lists, *groups = (pa.array([], field.type) for field in (self.items, *self.groups))
-        return encode_baskets(lists, groups).vocabulary
+        groups = [pa.array([], field.type) for field in self.groups]
+        return encode_baskets(pa.array([], pa.list_(self.item_type)), groups).vocabulary
+
+
+def _is_number(data_type: pa.DataType) -> bool:
+    return pa.types.is_integer(data_type) or pa.types.is_floating(data_type) or pa.types.is_decimal(data_type)
 
 
 def check_plain(field: pa.Field) -> None:

@@ -39,6 +39,10 @@ class Codebook(NamedTuple):
     groups: Array  # For each code, its position in `group_keys`,
     items: Array  # and in `item_keys`.
 
+    @property
+    def nbytes(self) -> int:
+        return self.group_keys.nbytes + self.item_keys.nbytes + self.groups.nbytes + self.items.nbytes
+
     def codes_in(self, other: Codebook) -> Array:
         """Each code's counterpart in `other`, or DROPPED."""
         groups = positions_in(self.group_keys, other.group_keys)[self.groups]
@@ -59,6 +63,11 @@ class Vocabulary(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.counts)
+
+    @property
+    def nbytes(self) -> int:
+        values = sum(each.nbytes for each in (self.item_values, *self.group_values))
+        return self.codebook.nbytes + self.counts.nbytes + values
 
     @property
     def groups(self) -> Array:
@@ -111,7 +120,7 @@ class Vocabulary(NamedTuple):
 
 def merge(parts: Sequence[Vocabulary]) -> Vocabulary:
     """One vocabulary with the summed counts of all the parts."""
-    if len(parts) == 1:
+    if len(parts) == 1 and len(pc.unique(keys := parts[0].codebook.group_keys)) == len(keys):
         return parts[0]._replace(counts=parts[0].counts.astype(np.int64))
     books = [part.codebook for part in parts]
     group_keys = pa.concat_arrays([book.group_keys for book in books])
@@ -144,12 +153,13 @@ class Encoded(NamedTuple):
     codebook: Codebook  # The vocabulary's, perhaps with further codes that no basket holds.
     baskets: Sets  # Of those codes, in no order.
     hashes: Array  # For each basket, of its group and items.
+    lines: Sets | None = None  # If asked for: the baskets with their repeats.
 
     def recoded(self, codebook: Codebook) -> Sets:
         return recode(self.baskets, self.codebook.codes_in(codebook))
 
 
-def encode_baskets(lists: Column, group_columns: Sequence[Column]) -> Encoded:
+def encode_baskets(lists: Column, group_columns: Sequence[Column], *, with_lines: bool = False) -> Encoded:
     """Lists of items as sets of codes. Null items go, and a null list is empty."""
     values = pc.list_flatten(lists)
     raw = Sets(offsets_of(list_lengths(lists)), np.empty(len(values), np.uint8))
@@ -165,21 +175,18 @@ def encode_baskets(lists: Column, group_columns: Sequence[Column]) -> Encoded:
     book = Codebook(
         row_keys(group_values, len(group_rows)), value_keys(item_values), *map(shrink, np.divmod(cells, max(width, 1)))
     )
-    cleaned = clean(
-        Sets(raw.offsets, np.require(codes.view(np.uint32), requirements="W")),
-        hash_bytes(book.item_keys)[book.items],
-        hash_bytes(book.group_keys)[row_groups],
-    )
+    raw = Sets(raw.offsets, np.require(codes.view(np.uint32), requirements="W"))
+    lines = Sets(raw.offsets.copy(), raw.items.copy()) if with_lines else None
+    cleaned = clean(raw, hash_bytes(book.item_keys)[book.items], hash_bytes(book.group_keys)[row_groups])
     vocabulary = Vocabulary(book, cleaned.item_counts, item_values, group_values, np.bincount(row_groups))
     baskets, used = cleaned.baskets, vocabulary.counts > 0
     if not used.all():
         vocabulary = vocabulary.take(np.flatnonzero(used))
         if 2 * vocabulary.size < len(used):
-            book, baskets = (
-                vocabulary.codebook,
-                Sets(baskets.offsets, (np.cumsum(used) - 1).astype(np.uint32).take(baskets.items)),
-            )
-    return Encoded(vocabulary, book, baskets, cleaned.hashes)
+            book, new_codes = vocabulary.codebook, (np.cumsum(used) - 1).astype(np.uint32)
+            baskets = baskets._replace(items=new_codes.take(baskets.items))
+            lines = lines and lines._replace(items=new_codes.take(lines.items))
+    return Encoded(vocabulary, book, baskets, cleaned.hashes, lines)
 
 
 def encode_table(table: pa.Table, items_col: str, group_by: Sequence[str]) -> Encoded:

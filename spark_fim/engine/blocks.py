@@ -8,23 +8,28 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_fim.encoding.batches import gather_batches
+from spark_fim.encoding.batches import cast, gather_batches, list_lengths
 from spark_fim.encoding.columns import Columns
-from spark_fim.encoding.vocabulary import Codebook, Vocabulary, encode_table
+from spark_fim.encoding.keys import hash_rows, take
+from spark_fim.encoding.vocabulary import Codebook, Encoded, Vocabulary, encode_baskets, encode_table
+from spark_fim.engine.amounts import Extent, compact, read_values
 from spark_fim.engine.proof import Proof
 from spark_fim.kernels.jit import Array
-from spark_fim.kernels.sets import Narrow, count_sizes, narrow, shrink, take_rows
+from spark_fim.kernels.sets import Narrow, count_sizes, narrow, shrink, sum_rows, take_rows
+from spark_fim.runners.dealing import even_runs
 from spark_fim.runners.task import current_task, leave_out
 from spark_fim.settings import Settings
 
-VOCABULARY, BLOCK, SAMPLE = 1, 2, 3  # The stored fields, after the summary.
+VOCABULARY, BLOCK, SAMPLE, DETAILED = 1, 2, 3, 4  # The stored fields, after the summary.
 SAMPLED_SHARE = 0.1  # Kept apart as well, so that a sample need not fetch every block.
 _SAMPLED_CODES = 1 << 16  # A larger codebook would outweigh its sample.
 TOO_LONG = "baskets over max_basket_size"
+IN_HIERARCHY = ("items in the hierarchy",)
+ITEM_BYTES = 4  # Budgets are in packed items. Other data counts as one for so many bytes.
+_LEAST_SPLIT_BYTES = 1 << 16
 _PREVIEWED_TASKS = 8
-# In a vocabulary, a code and the value of an item or group take the bytes of about this many packed items.
-_ITEMS_PER_CODE, _ITEMS_PER_VALUE = 3, 9
 
 
 class Block(NamedTuple):
@@ -32,6 +37,10 @@ class Block(NamedTuple):
     codebook: Codebook
     baskets: Narrow
     is_sorted: bool = False  # Whether each basket's codes ascend.
+    # Only a detailed block has these.
+    customers: pa.Array | None = None  # For each basket.
+    values: Array | None = None  # For each line, as `amounts.compact` gives them.
+    lines: Narrow | None = None  # The baskets with their repeats, if they have any.
 
     def draw_sample(self, fraction: float, seed: int) -> Array:
         random, rows = self._random(1, seed), len(self.baskets.lengths)
@@ -55,7 +64,9 @@ class Summary(NamedTuple):
     task: int
     sizes: Counter[int]  # How many baskets have each size.
     codes: int
+    vocabulary_bytes: int
     has_sample: bool
+    extent: Extent | None
     # Where they are small, these come along, which saves a job to fetch each.
     vocabulary: Vocabulary | None = None
     block: Block | None = None
@@ -63,31 +74,75 @@ class Summary(NamedTuple):
 
 def pack(
     columns: Columns, max_basket_size: int | None, settings: Settings, source: Iterator[pa.RecordBatch]
-) -> Iterator[tuple[Summary, tuple[Proof, Vocabulary], Block, Block | None]]:
-    items_col, group_by, task = columns.items.name, columns.group_names, current_task().number
+) -> Iterator[tuple[Summary, tuple[Proof, Vocabulary], Block, Block | None, Block | None]]:
+    items_col, task = columns.items.name, current_task().number
     # A task cannot know the size of the whole, so the first few each get a shrinking share of the driver's room.
     item_room = code_room = settings.small_items // (task + 1) if task < _PREVIEWED_TASKS else 0
     batches = (_without_null_baskets(batch, items_col) for batch in source)
-    for table in gather_batches(batches, settings.block_items, items_col):
-        encoded = encode_table(table, items_col, group_by)
-        if max_basket_size is not None and (too_long := encoded.baskets.lengths > max_basket_size).any():
-            leave_out(TOO_LONG, too_long.sum())
-            encoded = encode_table(table.filter(~too_long), items_col, group_by)
-        vocabulary, codebook, baskets, hashes = encoded
-        vocabulary = vocabulary._replace(counts=shrink(vocabulary.counts))
-        block = Block(Proof.of(hashes), codebook, narrow(baskets))
+    size = max(settings.block_items // (len(columns.hierarchy.columns) if columns.hierarchy else 1), 1)
+    for table in gather_batches(batches, size, items_col):
+        for encoded, customers, values in _encode(columns, max_basket_size, settings, table):
+            vocabulary, baskets = encoded.vocabulary._replace(counts=shrink(encoded.vocabulary.counts)), encoded.baskets
+            block = Block(Proof.of(_hashes(encoded, customers, values)), encoded.codebook, narrow(baskets))
 
-        sample = None
-        if len(codebook.items) <= _SAMPLED_CODES:
-            sample = block._replace(baskets=narrow(take_rows(baskets, block.draw_sample(SAMPLED_SHARE, 0))))
+            sample = detailed = extent = None
+            if len(block.codebook.items) <= _SAMPLED_CODES and block.codebook.nbytes <= 64 * _SAMPLED_CODES:
+                sample = block._replace(baskets=narrow(take_rows(baskets, block.draw_sample(SAMPLED_SHARE, 0))))
+            if columns.figures:
+                detailed = block._replace(customers=customers)
+            if detailed and encoded.lines and values is not None:
+                values, extent = compact(values)
+                lines = narrow(encoded.lines) if len(values) > len(baskets.items) else None
+                detailed = detailed._replace(values=values, lines=lines)
 
-        summary = Summary(block.proof, task, count_sizes(baskets), vocabulary.size, sample is not None)
-        item_room -= len(baskets.items) + baskets.rows + 1
-        values = len(vocabulary.item_values) + len(vocabulary.group_sizes)
-        code_room -= _ITEMS_PER_CODE * vocabulary.size + _ITEMS_PER_VALUE * values
-        if code_room >= 0:
-            summary = summary._replace(vocabulary=vocabulary, block=block if item_room >= 0 else None)
-        yield summary, (block.proof, vocabulary), block, sample
+            sizes, has_sample = count_sizes(baskets), sample is not None
+            summary = Summary(block.proof, task, sizes, vocabulary.size, vocabulary.nbytes, has_sample, extent)
+            item_room -= len(baskets.items) + baskets.rows + 1
+            code_room -= vocabulary.nbytes // ITEM_BYTES + 1
+            if code_room >= 0:
+                summary = summary._replace(vocabulary=vocabulary, block=block if item_room >= 0 else None)
+            yield summary, (block.proof, vocabulary), block, sample, detailed
+
+
+def _encode(
+    columns: Columns, max_basket_size: int | None, settings: Settings, table: pa.Table
+) -> Iterator[tuple[Encoded, pa.Array | None, Array | None]]:
+    """The baskets, their customers and their lines' values. Many long, distinct items make several blocks."""
+    items_col, group_by = columns.items.name, columns.group_names
+    if max_basket_size is not None and list_lengths(table[items_col]).max(initial=0) > max_basket_size:
+        too_long = encode_table(table, items_col, ()).baskets.lengths > max_basket_size
+        leave_out(TOO_LONG, too_long.sum())
+        table = table.filter(~too_long)
+    lists = table[items_col]
+    values = columns.values and read_values(table[columns.values.name], lists, columns.values.name)
+    if columns.hierarchy:
+        lists, copies, known = columns.hierarchy.extend(lists)
+        current_task().ledger[IN_HIERARCHY] += known
+        values = None if values is None else np.repeat(values, copies)
+    elif values is not None and (flat := pc.list_flatten(lists)).null_count:
+        values = values[np.asarray(flat.is_valid())]
+    encoded = encode_baskets(lists, [table[name] for name in group_by], with_lines=values is not None)
+
+    parts = min(encoded.vocabulary.nbytes // max(settings.block_items * ITEM_BYTES, _LEAST_SPLIT_BYTES) + 1, len(table))
+    if parts > 1:
+        del encoded
+        for rows in even_runs(range(len(table)), parts):
+            yield from _encode(columns, None, settings, table.slice(rows[0], len(rows)))
+        return
+    customer = columns.customer
+    yield encoded, customer and cast(take(table[customer.name], np.arange(len(table))), customer), values
+
+
+def _hashes(encoded: Encoded, customers: pa.Array | None, values: Array | None) -> Array:
+    """A basket's proof covers all that was read of it."""
+    hashes = encoded.hashes
+    if customers is not None:
+        hashes = hashes * (hash_rows([customers], len(customers)) | np.uint64(1))
+    if values is not None and encoded.lines:
+        hashes = hashes * (
+            sum_rows(encoded.lines, values.view(np.int64) >> 8).view(np.uint64) * np.uint64(2) + np.uint64(1)
+        )
+    return hashes
 
 
 def _without_null_baskets(batch: pa.RecordBatch, items_col: str) -> pa.RecordBatch:

@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from spark_fim.encoding.keys import positions_in
 from spark_fim.encoding.vocabulary import Vocabulary, merge
 from spark_fim.errors import LimitError
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.packing import hash_bytes
 from spark_fim.kernels.sets import rows_by_part
+
+_NAME_BYTES = 32
 
 
 def least_counts(share: float, totals: Array) -> Array:
@@ -32,6 +36,7 @@ class ItemFilter:
     min_count: int = 1
     exclude: tuple[Any, ...] = ()
     containing: tuple[Any, ...] = ()
+    only: pa.Array | None = None  # The keys of the items that matter, if not all do.
 
     def min_counts(self, group_sizes: Array) -> Array:
         return np.maximum(least_counts(self.min_support, group_sizes), self.min_count)
@@ -41,15 +46,24 @@ class Census(NamedTuple):
     frequent: Vocabulary
     distinct_items: int
     matched_names: set[Any]
+    top: tuple[float, int]  # The highest support of an item that could be listed, and its count.
 
 
 def sum_vocabularies(item_filter: ItemFilter, limit: int, parts: Sequence[Vocabulary]) -> Census:
     every = merge(parts)
     excluded, matched = every.matches(item_filter.exclude)
     is_frequent = (every.counts >= item_filter.min_counts(every.group_sizes)[every.groups]) & ~excluded
-    _check_size(int(is_frequent.sum()), limit)
-    matched += every.matches(item_filter.containing)[1]
-    return Census(every.take(np.flatnonzero(is_frequent)), len(every.item_values), set(matched))
+    if item_filter.only is not None:
+        is_frequent &= (positions_in(every.codebook.item_keys, item_filter.only) >= 0)[every.codebook.items]
+    frequent = every.take(np.flatnonzero(is_frequent))
+    _check_size([frequent], limit)
+    wanted, matched_too = every.matches(item_filter.containing)
+    counts = every.counts * (wanted if item_filter.containing else ~excluded)
+    supports = counts / every.group_sizes[every.groups]
+    top = float(supports.max(initial=0))
+    return Census(
+        frequent, len(every.item_values), {*matched, *matched_too}, (top, counts[supports == top].max(initial=0))
+    )
 
 
 def split_by_item(vocabulary: Vocabulary, tasks: int) -> Iterator[Vocabulary]:
@@ -60,18 +74,23 @@ def split_by_item(vocabulary: Vocabulary, tasks: int) -> Iterator[Vocabulary]:
 
 def join_ranges(parts: Sequence[Census], limit: int) -> Census:
     """Put together the censuses of disjoint sets of items."""
-    _check_size(sum(part.frequent.size for part in parts), limit)
+    _check_size([part.frequent for part in parts], limit)
     frequent = merge([part.frequent for part in parts])
     return Census(
         frequent._replace(group_sizes=frequent.group_sizes // len(parts)),
         sum(part.distinct_items for part in parts),
         set().union(*(part.matched_names for part in parts)),
+        max(part.top for part in parts),
     )
 
 
-def _check_size(frequent_items: int, limit: int) -> None:
-    if frequent_items > limit:
+def _check_size(parts: Sequence[Vocabulary], limit: int) -> None:
+    long_names = sum(part.item_values.nbytes for part in parts) // _NAME_BYTES
+    if (items := sum(part.size for part in parts)) > limit or long_names > limit:
+        excess = f"More than {limit:,} items are frequent"
+        if items <= limit:
+            excess = f"The names of the frequent items take over {limit * _NAME_BYTES:,} bytes"
         raise LimitError(
-            f"More than {limit:,} items are frequent. Raise min_support or min_count (even min_count=2 drops "
-            "every item seen once), or raise Settings.max_frequent_items."
+            f"{excess}. Raise min_support or min_count (even min_count=2 drops every item seen once), or raise "
+            "Settings.max_frequent_items."
         )

@@ -19,6 +19,7 @@ from spark_fim.kernels.pairs import Pairs
 from spark_fim.kernels.sets import ROW_WEIGHT, Sets, concatenate, shrink
 from spark_fim.kernels.trie import Counted, Trie, blank, slices
 from spark_fim.report import Pass
+from spark_fim.runners.stream import Inbox, Stream
 
 _COUNTS_PER_ITEM = 4  # Adding this many counts is about the work of one item in a pass.
 
@@ -55,6 +56,24 @@ def sum_arrays(db: Database, record: Pass, tally: Tally, length: int, finish: Ca
     return Sum(np.concatenate([total for _, total in sorted(ranges, key=lambda each: each[0])]), baskets)
 
 
+def sum_stream(db: Database, arrays: Stream[Array], partial_counts: int) -> Array:
+    """Add up arrays that a plan over the baskets gives."""
+    settings, arrays = db.run.settings, arrays.map(shrink)
+    if partial_counts <= settings.driver_counts:
+        return next(_add_ranges(shrink, 0, db.collect(arrays)[0]))[1]
+    tasks = db.run.tasks_for(partial_counts / _COUNTS_PER_ITEM, least=partial_counts / settings.reducer_counts)
+    ranges = db.collect(arrays.then(_all_ranges, tasks).shuffle(tasks).map(_add_inbox))[0]
+    return np.concatenate([total for _, total in sorted(ranges, key=lambda each: each[0])])
+
+
+def _all_ranges(tasks: int, arrays: Iterator[Array]) -> Iterator[tuple[int, Array]]:
+    return (each for counts in arrays for each in _ranges(counts, tasks))
+
+
+def _add_inbox(inbox: Inbox[Array]) -> tuple[int, Array]:
+    return next(_add_ranges(shrink, inbox.task, list(inbox.pieces)))
+
+
 def trim_and_sum(
     db: Database, record: Pass, level: Trie, least_sets: int, tally: Tally, length: int
 ) -> tuple[Database, Array]:
@@ -79,7 +98,7 @@ def _ranges(counts: Array, tasks: int) -> Iterator[tuple[int, Array]]:
 def _add_ranges(finish: Callable[[Array], Array], task: int, pieces: list[Array]) -> Iterator[tuple[int, Array]]:
     total = pieces.pop().astype(np.int64)
     for piece in pieces:
-        np.add(total, piece, out=total, casting="unsafe")
+        np.add(total, piece, out=total, dtype=np.int64, casting="unsafe")
     yield task, finish(total)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from spark_fim.encoding.columns import Columns
 from spark_fim.encoding.vocabulary import Vocabulary
+from spark_fim.engine.amounts import Scale
 from spark_fim.engine.blocks import SAMPLED_SHARE, Block
 from spark_fim.engine.proof import Proof
 from spark_fim.engine.run import Run
@@ -19,6 +22,7 @@ from spark_fim.errors import SourceChangedError
 from spark_fim.kernels import counter
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.merging import is_dense
+from spark_fim.kernels.search_state import Kin
 from spark_fim.kernels.sets import ROW_WEIGHT, narrow, shrink
 from spark_fim.kernels.trie import Trie
 from spark_fim.runners.stream import Inbox, Stream
@@ -36,6 +40,7 @@ _ITEMS_LEFT = ("items left",)
 @dataclass(frozen=True)
 class Database:
     run: Run
+    columns: Columns
     blocks: Callable[[], Stream[Block]]
     small_blocks: Callable[[], list[Block]] | None  # Only where the driver may hold them.
     proof: Proof
@@ -46,6 +51,8 @@ class Database:
     fixed_layout: bool = False  # Whether passes must also agree on each basket's place.
     sampled_blocks: Callable[[], Stream[Block]] | None = None  # A share of each block, drawn while packing.
     stored_share: float = 1.0  # Of all the baskets, in `blocks`.
+    detailed_blocks: Callable[[], Stream[Block]] | None = None  # With customers and values.
+    scale: Scale = Scale(())  # noqa: RUF009
 
     @property
     def baskets(self) -> int:
@@ -77,6 +84,22 @@ class Database:
     @property
     def is_dense(self) -> bool:
         return is_dense(int(self.vocabulary.counts.sum()), self.baskets, self.item_count)
+
+    @property
+    def kin(self) -> Kin:
+        return self.columns.hierarchy.kin(self.vocabulary) if self.columns.hierarchy else Kin.none()
+
+    def unfiltered(self) -> Database:
+        """Also the baskets that have none of the `containing` items."""
+        return replace(self, view=self.view._replace(wanted=None))
+
+    def detailed(self) -> Database:
+        """Whose blocks have the customers and the values."""
+        assert self.detailed_blocks is not None
+        blocks = self.detailed_blocks()
+        settings = replace(self.run.settings, parallelism=None) if self.small_blocks else self.run.settings
+        run = replace(self.run, runner=blocks.runner, settings=settings)
+        return replace(self, run=run, blocks=lambda: blocks, small_blocks=None, sampled_blocks=None)
 
     def at(self, min_counts: Array) -> Database:
         """The same baskets at higher thresholds."""
@@ -130,6 +153,12 @@ class Database:
         self, send: Callable[[Scan], Iterable[tuple[int, Any]]], tasks: int, receive: Receive[Output]
     ) -> Stream[Output]:
         """Plan to shuffle the `(task, piece)` pairs from `send`, and to run `receive` in each task."""
+        return self.exchange_lazily(send, tasks, partial(_receive_whole, receive))
+
+    def exchange_lazily(
+        self, send: Callable[[Scan], Iterable[tuple[int, Any]]], tasks: int, receive: Callable[..., Iterable[Output]]
+    ) -> Stream[Output]:
+        """The same, but `receive` gets an iterator of the pieces, and must read it all."""
         return self.scan(partial(_send, send)).shuffle(tasks).then(_receive, receive)
 
     def broadcast(self, tasks: int, receive: Receive[Output]) -> Stream[Output]:
@@ -169,13 +198,18 @@ def _send(send: Callable[[Scan], Iterable[tuple[int, Any]]], scan: Scan) -> Iter
         yield task, (mark, piece)
 
 
-def _receive(receive: Receive[Output], inboxes: Iterator[Inbox[tuple[int, Any]]]) -> Iterator[Output]:
+def _receive(receive: Callable[..., Iterable[Output]], inboxes: Iterator[Inbox[tuple[int, Any]]]) -> Iterator[Output]:
     for inbox in inboxes:
-        pieces = []
-        for mark, piece in inbox.pieces:
-            current_task().ledger[_RECEIVED] += mark
-            pieces.append(piece)
-        yield from receive(inbox.task, pieces)
+        yield from receive(inbox.task, itertools.starmap(_unmarked, inbox.pieces))
+
+
+def _unmarked(mark: int, piece: Any) -> Any:
+    current_task().ledger[_RECEIVED] += mark
+    return piece
+
+
+def _receive_whole(receive: Receive[Output], task: int, pieces: Iterator[Any]) -> Iterable[Output]:
+    return receive(task, list(pieces))
 
 
 def _read_all(view: View, blocks: list[Block], receive: Receive[Output], tasks: Iterator[int]) -> Iterator[Output]:

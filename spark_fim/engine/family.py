@@ -30,6 +30,7 @@ class Family:
     group_totals: Array  # How many itemsets each group has, as floats: an explosion may pass 2**63.
     longest: int  # No itemset is longer.
     lengths_asked: tuple[int, int]  # The least and the most.
+    figures: tuple[str, ...] = ()  # The names of the itemsets' further columns.
 
     @property
     def total(self) -> float:
@@ -44,17 +45,26 @@ def _count_lengths(stream: Iterator[Itemsets]) -> Iterator[Counter[int]]:
     yield sum((count_sizes(each.sets) for each in stream), Counter())
 
 
-def itemsets_table(itemsets: Stream[Itemsets], vocabulary: Vocabulary, columns: Columns, rows: int | None) -> Table:
-    figures = pa.field("freq", pa.int64(), nullable=False), pa.field("support", pa.float64(), nullable=False)
-    schema = pa.schema([*columns.groups, columns.list_field("items"), *figures])
+def figure_fields(names: Iterable[str]) -> list[pa.Field]:
+    """Counts are whole numbers, and all else doubles."""
+    return [pa.field(name, pa.int64() if name in ("freq", "customers") else pa.float64(), False) for name in names]
+
+
+def itemsets_table(
+    itemsets: Stream[Itemsets], vocabulary: Vocabulary, columns: Columns, rows: int | None, figures: Sequence[str] = ()
+) -> Table:
+    schema = pa.schema([*columns.groups, columns.list_field("items"), *figure_fields(["freq", "support", *figures])])
     return Table.of_stream(itemsets.then(_to_batches, vocabulary, schema.names), schema, rows=rows)
 
 
 def _to_batches(vocabulary: Vocabulary, names: list[str], stream: Iterator[Itemsets]) -> Iterator[pa.RecordBatch]:
     values = vocabulary.values
-    for sets, counts in stream:
+    for sets, counts, figures in stream:
         groups = vocabulary.groups_of(sets)
-        own = [to_coded_lists(sets, values), pa.array(counts), pa.array(counts / vocabulary.group_sizes[groups])]
+        own = [
+            to_coded_lists(sets, values),
+            *map(pa.array, (counts, counts / vocabulary.group_sizes[groups], *figures)),
+        ]
         yield pa.RecordBatch.from_arrays([*vocabulary.group_columns(groups), *own], names)
 
 

@@ -24,7 +24,7 @@ from spark_fim.kernels.trie import Trie
 _TILE_ITEMS = 1 << 19  # A tile and its spans fit in a processor's last cache.
 
 
-class _Scratch(NamedTuple):
+class Scratch(NamedTuple):
     slot_of: Array  # Each item's column under the current root, or -1. The root has column 0.
     item_of: Array
     words: Array
@@ -48,7 +48,7 @@ def count_trie_and_pairs(trie: Trie, baskets: Sets, item_count: int) -> tuple[Ar
 
 def count_by_projections(trie: Trie, baskets: Sets, item_count: int) -> Array:
     counts = np.zeros(trie.nodes, np.int64)
-    for tile in _tiles_for(trie, baskets, item_count) if trie.nodes else ():
+    for tile in tiles(baskets, tile_size(trie, item_count)) if trie.nodes else ():
         _run(trie, tile, item_count, counts, np.empty(0, np.int32), 0)
     return counts
 
@@ -59,7 +59,7 @@ def trim(trie: Trie, baskets: Sets, item_count: int, least_sets: int = 1) -> Set
     A basket keeps each item that is in `least_sets` of the deepest sets that it holds, and is emptied if too few are.
     """
     parts = []
-    for tile in _tiles_for(trie, baskets, item_count):
+    for tile in tiles(baskets, tile_size(trie, item_count)):
         hits = np.zeros(len(tile.items), np.int32)
         _run(trie, tile, item_count, np.zeros(trie.nodes, np.int64), hits, least_sets)
         parts.append(kept := Sets(np.zeros_like(tile.offsets), np.empty(len(tile.items) + 1, np.uint32)))
@@ -77,30 +77,45 @@ def _keep_hit(tile: Sets, hits: Array, least_hits: int, least_items: int, kept: 
         kept.offsets[row + 1] = filled if np.int64(filled - start) >= least_items else start
 
 
-def _tiles_for(trie: Trie, baskets: Sets, item_count: int) -> list[Sets]:
+def tile_size(trie: Trie, item_count: int) -> int:
     # Each tile walks the whole trie and the whole vocabulary, so it must outweigh both.
-    return list(tiles(baskets, max(_TILE_ITEMS, 2 * trie.nodes, 4 * item_count)))
+    return max(_TILE_ITEMS, 2 * trie.nodes, 4 * item_count)
 
 
-def _run(trie: Trie, tile: Sets, item_count: int, counts: Array, hits: Array, most_hits: int) -> None:
+def prepare(trie: Trie, tile: Sets, item_count: int) -> tuple[Array, Projections, Scratch]:
+    """Where each root's nodes begin, and its projection."""
     root_nodes = np.append(np.flatnonzero(trie.depths == 1), trie.nodes)
-    projections = project(tile, count_items(tile, item_count), trie.items[root_nodes[:-1]])
-    scratch = _Scratch(
+    scratch = Scratch(
         slot_of=np.full(item_count, -1, np.int64),
         item_of=np.empty(item_count, np.uint32),
         words=np.empty(item_count, np.uint64),
         path=np.empty(trie.longest + 1, np.int64),
     )
-    _count(trie, root_nodes, tile.items, projections, scratch, counts, hits, most_hits)
+    return root_nodes, project(tile, count_items(tile, item_count), trie.items[root_nodes[:-1]]), scratch
+
+
+def _run(trie: Trie, tile: Sets, item_count: int, counts: Array, hits: Array, most_hits: int) -> None:
+    _count(trie, tile.items, *prepare(trie, tile, item_count), counts, hits, most_hits)
+
+
+@inner
+def assign_slots(items: Array, scratch: Scratch) -> int:
+    """Give a column to each distinct item. Returns how many there are."""
+    slots = 0
+    for item in items:
+        if scratch.slot_of[item] < 0:
+            scratch.slot_of[item], scratch.item_of[slots] = slots, item
+            slots += 1
+    return slots
 
 
 @kernel
 def _count(
     trie: Trie,
-    root_nodes: Array,
     items: Array,
+    root_nodes: Array,
     projections: Projections,
-    scratch: _Scratch,
+    scratch: Scratch,
     counts: Array,
     hits: Array,
     most_hits: int,
@@ -112,11 +127,7 @@ def _count(
         if end == root + 1 or len(spans) == 0:
             counts[root] += len(spans)
             continue
-        slots = 0
-        for node in range(root, end):
-            if slot_of[trie.items[node]] < 0:
-                slot_of[trie.items[node]], item_of[slots] = slots, trie.items[node]
-                slots += 1
+        slots = assign_slots(trie.items[root:end], scratch)
         spans = by_length(spans)
         columns = fill_columns(items, spans, item_of[:slots], scratch.words)
         bitmaps = np.empty((len(scratch.path), columns.shape[1]), np.uint64)

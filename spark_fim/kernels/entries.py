@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spark_fim.kernels.jit import Array, inner, insert_lanes, kernel
-from spark_fim.kernels.sets import Sets, concatenate, narrow, shrink, take_rows
+from spark_fim.kernels.sets import Sets, concatenate, narrow, shrink, sort, take_rows
 
 _LANES = 16  # Rows are made so many items at a time, so they have that much room past their end.
+_LONG_PATH = 256
 _LAST = np.uint32(2**32 - 1)
 
 
@@ -54,18 +55,29 @@ class Found(NamedTuple):
 class Itemsets(NamedTuple):
     sets: Any  # Sets with sorted rows, or Narrow after `narrow`
     counts: Array  # int64
+    figures: tuple[Array, ...] = ()  # Further columns, such as customers.
 
     def take(self, rows: Array) -> Itemsets:
-        return Itemsets(take_rows(self.sets, rows), self.counts[rows])
+        return Itemsets(take_rows(self.sets, rows), self.counts[rows], tuple(each[rows] for each in self.figures))
 
     def narrow(self) -> Itemsets:
-        return Itemsets(narrow(self.sets), shrink(self.counts))
+        return Itemsets(narrow(self.sets), shrink(self.counts), self.figures)
+
+    def widen(self) -> Itemsets:
+        return join_itemsets([self])
+
+
+def join_figures(parts: Iterable[tuple[Array, ...]]) -> tuple[Array, ...]:
+    """Concatenate, with counts as int64."""
+    joined = map(np.concatenate, zip(*parts, strict=True))
+    return tuple(each.astype(np.promote_types(each.dtype, np.int64), copy=False) for each in joined)
 
 
 def join_itemsets(parts: Sequence[Itemsets]) -> Itemsets:
     """Concatenate, and undo `narrow`."""
     counts = np.concatenate([np.empty(0, np.uint8), *(part.counts for part in parts)])
-    return Itemsets(concatenate([part.sets for part in parts]), counts.astype(np.int64))
+    sets = concatenate([part.sets for part in parts])
+    return Itemsets(sets, counts.astype(np.int64), join_figures(part.figures for part in parts))
 
 
 class _Walk(NamedTuple):
@@ -125,6 +137,7 @@ def _expand(entries: Entries, min_length: int, max_length: int, walk: _Walk, out
     members, cells, width = stack[0, 1:], stack.reshape(-1), stack.shape[1]
     position, depth, size, option_count, chosen_count, next_option, count = state
     rows = filled = out.sets.offsets[0] = 0
+    sorts_last = len(stack) == 1 and len(path) > _LONG_PATH  # Keeping so many members in order would be quadratic.
     while rows < len(out.counts) and filled + len(path) + _LANES < len(out.sets.items):
         options_left = option_count - next_option
         if count and options_left and size < max_length and size + options_left >= min_length:
@@ -144,13 +157,14 @@ def _expand(entries: Entries, min_length: int, max_length: int, walk: _Walk, out
                 if entries.optional[path[depth]]:
                     option_count -= 1
                 else:
-                    _remove(members, size, entries.items[path[depth]])
+                    _remove(members, 0 if sorts_last else size, entries.items[path[depth]])
                     size -= 1
             if entries.optional[position]:
                 options[option_count] = entries.items[position]
                 option_count += 1
             else:
-                _insert(members, size, entries.items[position])
+                in_order = 0 if sorts_last else size
+                _insert(members[size - in_order :], in_order, entries.items[position])
                 size += 1
             path[depth] = position
             count = entries.counts[position]
@@ -158,7 +172,11 @@ def _expand(entries: Entries, min_length: int, max_length: int, walk: _Walk, out
         else:
             break
         if count and min_length <= size <= max_length:
-            for start in range(0, size, _LANES):
+            if sorts_last:
+                for at in range(size):
+                    out.sets.items[filled + at] = members[at]
+                sort(out.sets.items[filled : filled + size])
+            for start in range(0, 0 if sorts_last else size, _LANES):
                 insert_lanes(cells, chosen_count * width + start, _LAST, out.sets.items, filled + start)  # A copy.
             filled += size
             out.counts[rows] = count

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_fim.kernels.jit import Array, kernel
-from spark_fim.kernels.sets import Sets, _sort_into, group_rows
+from spark_fim.kernels.sets import Sets, group_rows, sort_into
 
 
 class Joined(NamedTuple):
@@ -59,6 +59,6 @@ def _join_runs(
                     running[item, 0] = total
         start = baskets.offsets[basket]
         baskets.offsets[basket + 1] = start + length
-        _sort_into(distinct[:length], baskets.items[start:])
+        sort_into(distinct[:length], baskets.items[start:])
         for at in range(start, start + length if len(amounts) else start):
             sums[at, 0], sums[at, 1] = running[baskets.items[at], 0], running[baskets.items[at], 1]

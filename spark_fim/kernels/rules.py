@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_fim.kernels.entries import Itemsets
+from spark_fim.kernels.entries import Itemsets, join_figures
 from spark_fim.kernels.jit import Array, kernel
 from spark_fim.kernels.sets import (
     Sets,
@@ -28,26 +28,33 @@ class Rules(NamedTuple):
     counts: Array  # Of both sides together.
     antecedent_counts: Array
     consequent_counts: Array
+    figures: tuple[Array, ...] = ()  # Of both sides together, as in `Itemsets`.
+
+    @property
+    def all_counts(self) -> tuple[Array, Array, Array]:
+        return self.counts, self.antecedent_counts, self.consequent_counts
 
     def take(self, rows: Array) -> Rules:
         if rows.dtype == np.bool_ and rows.all():
             return self
-        return Rules(take_rows(self.antecedents, rows), take_rows(self.consequents, rows), *(c[rows] for c in self[2:]))
+        return self._changed(lambda side: take_rows(side, rows), lambda column: column[rows])
 
     def slice(self, start: int, stop: int) -> Rules:
-        sides = (slice_rows(side, start, stop) for side in self[:2])
-        return Rules(*sides, *(counts[start:stop] for counts in self[2:]))
+        return self._changed(lambda side: slice_rows(side, start, stop), lambda column: column[start:stop])
 
     def narrow(self) -> Rules:
-        return Rules(narrow(self.antecedents), narrow(self.consequents), *map(shrink, self[2:]))
+        return self._replace(figures=())._changed(narrow, shrink)._replace(figures=self.figures)
+
+    def _changed(self, side: Callable[[Sets], Any], column: Callable[[Array], Array]) -> Rules:
+        both, left, right, *figures = map(column, (*self.all_counts, *self.figures))
+        return Rules(side(self.antecedents), side(self.consequents), both, left, right, tuple(figures))
 
 
 def join_rules(parts: Sequence[Rules]) -> Rules:
     """Concatenate, and undo `narrow`."""
-    antecedents, consequents, *counts = zip(*parts, strict=True)
-    return Rules(
-        concatenate(antecedents), concatenate(consequents), *(np.concatenate(c).astype(np.int64) for c in counts)
-    )
+    antecedents, consequents, *counts, figures = zip(*parts, strict=True)
+    both, left, right = (np.concatenate(each).astype(np.int64) for each in counts)
+    return Rules(concatenate(antecedents), concatenate(consequents), both, left, right, join_figures(figures))
 
 
 def consequent_choices(length: int, max_consequent: int) -> Iterator[int]:
@@ -58,7 +65,7 @@ def consequent_choices(length: int, max_consequent: int) -> Iterator[int]:
 def unsplit(itemsets: Itemsets) -> Rules:
     """Each itemset as a rule with nothing in its consequent yet."""
     nothing = Sets(np.zeros_like(itemsets.sets.offsets), np.empty(0, np.uint32))
-    return Rules(itemsets.sets, nothing, itemsets.counts, itemsets.counts, itemsets.counts)
+    return Rules(itemsets.sets, nothing, itemsets.counts, itemsets.counts, itemsets.counts, itemsets.figures)
 
 
 class Sides(NamedTuple):
@@ -83,18 +90,22 @@ def split_further(rules: Rules, sides: Sides, batch_items: int) -> Iterator[Rule
         consequents = Sets(
             np.zeros(most + 1, np.int64), np.empty(consequent_bounds[stop] - consequent_bounds[start], np.uint32)
         )
-        counts = np.empty(most, np.int64)
-        if made := _split(rules, start, stop, sides, antecedents, consequents, counts):
+        sources = np.empty(most, np.int64)
+        if made := _split(
+            (rules.antecedents, rules.consequents), start, stop, sides, antecedents, consequents, sources
+        ):
             left, right = (Sets(o[: made + 1], items[: o[made]]) for o, items in (antecedents, consequents))
-            yield Rules(left, right, counts[:made], counts[:made], counts[:made])
+            counts, *figures = (column[sources[:made]] for column in (rules.counts, *rules.figures))
+            yield Rules(left, right, counts, counts, counts, tuple(figures))
 
 
 @kernel
-def _split(rules: Rules, start: int, stop: int, sides: Sides, left: Sets, right: Sets, counts: Array) -> int:
+def _split(old: tuple[Sets, Sets], start: int, stop: int, sides: Sides, left: Sets, right: Sets, sources: Array) -> int:
+    antecedents, consequents = old
     made = 0
     for row in range(start, stop):
-        antecedent = rules.antecedents.items[rules.antecedents.offsets[row] : rules.antecedents.offsets[row + 1]]
-        consequent = rules.consequents.items[rules.consequents.offsets[row] : rules.consequents.offsets[row + 1]]
+        antecedent = antecedents.items[antecedents.offsets[row] : antecedents.offsets[row + 1]]
+        consequent = consequents.items[consequents.offsets[row] : consequents.offsets[row + 1]]
         must_move = 0
         for item in antecedent:
             must_move += not sides.in_antecedent[item]
@@ -110,7 +121,7 @@ def _split(rules: Rules, start: int, stop: int, sides: Sides, left: Sets, right:
                 new_right[len(consequent)] = item
                 left.offsets[made + 1] = left.offsets[made] + len(antecedent) - 1
                 right.offsets[made + 1] = right.offsets[made] + len(consequent) + 1
-                counts[made] = rules.counts[row]
+                sources[made] = row
                 made += 1
             if not sides.in_antecedent[item]:
                 break  # Moving a later item would strand this one.

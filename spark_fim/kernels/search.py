@@ -14,6 +14,7 @@ from spark_fim.kernels.entries import Entries, Found
 from spark_fim.kernels.jit import Array, inner, kernel, lowest_bit
 from spark_fim.kernels.merging import Weighted
 from spark_fim.kernels.projection import Projections, count_shared, intersect, project_in_turns
+from spark_fim.kernels.row_index import index_rows
 from spark_fim.kernels.search_state import (
     ALL,
     MAXIMAL,
@@ -24,10 +25,12 @@ from spark_fim.kernels.search_state import (
     Ground,
     Output,
     Search,
+    are_kin,
     no_search,
     open_search,
+    pick_child,
 )
-from spark_fim.kernels.sets import sort
+from spark_fim.kernels.sets import Sets, sort
 
 
 def search(data: Weighted, goal: Goal, roots: Array, batch_entries: int = 1 << 19) -> Iterator[Found]:
@@ -46,10 +49,14 @@ def search(data: Weighted, goal: Goal, roots: Array, batch_entries: int = 1 << 1
     best_counts = np.empty(max(goal.top_k, 1), np.int64)
     out = Output(items, depths, counts, np.empty(capacity), best_counts, np.zeros(1, PLACE))
     place = out.place[0]
-    place["group"] = place["depth"] = -1
+    place["group"], place["depth"], place["random"] = -1, -1, np.random.default_rng(goal.walks.seed).integers(2**63)
 
     current = no_search()
     for turn, projections in project_in_turns(data.baskets, item_count, roots, whole_rows=goal.kind != ALL):
+        if goal.kind != ALL:
+            turn = _without_twins(turn, projections)
+        elif goal.max_length == 1:
+            projections.spans[:, 1] = projections.spans[:, 0] + 1
         place["next_root"] = 0
         while place["next_root"] < len(turn) or place["depth"] >= 0:
             place["filled"] = place["written"] = 0
@@ -59,6 +66,15 @@ def search(data: Weighted, goal: Goal, roots: Array, batch_entries: int = 1 << 1
                 plain = np.where(optional, ~items[:filled], items[:filled])
                 entries = Entries(plain, optional, depths[:filled], counts[:filled]).narrow()
                 yield Found(entries, out.sizes[:filled].copy())
+
+
+def _without_twins(roots: Array, projections: Projections) -> Array:
+    """No closed set starts with an item that is in just the baskets of an earlier one.
+
+    The search would see that too, but only after reading those baskets for each such item.
+    """
+    baskets_of = Sets(projections.starts, projections.spans[:, 0].copy())
+    return roots[index_rows(baskets_of)[1][roots] == roots]
 
 
 @kernel
@@ -102,6 +118,11 @@ def _descend(ground: Ground, goal: Goal, search: Search, out: Output, room: int)
         at = parent["cursor"]
         parent["cursor"] += -1 if goal.top_k else 1
         parent["remaining"] -= 1
+        node["weight"] = 1.0
+        if goal.walks.count and depth:
+            child, chance = pick_child(goal.walks.skew, parent["end"] - parent["later"], out.place)
+            at = parent["later"] + child
+            node["weight"] = parent["weight"] / chance / (goal.walks.count if depth == 1 else 1)
         support, item = search.candidates[at] >> SLOT_BITS, search.item_of[search.candidates[at] & SLOT_MASK]
         is_ours = True
         if depth <= shared_depth:
@@ -120,11 +141,11 @@ def _descend(ground: Ground, goal: Goal, search: Search, out: Output, room: int)
         if goal.kind == MAXIMAL:
             support = _jump_to_maximal(ground, goal, search, depth + 1, support, least)
         if is_ours and node["has_wanted"] and support >= out.best_counts[0]:
-            _record(goal, search.path[: node["length"]], node["required"], support, out)
+            _record(goal, search.path[: node["length"]], node["required"], support, node["weight"], out)
 
         children = node["end"] - node["later"]
         if children and node["required"] < goal.max_length and node["length"] + children >= goal.min_length:
-            node["remaining"] = children
+            node["remaining"] = children if goal.walks.count == 0 else 1 if depth else goal.walks.count
             node["cursor"] = node["end"] - 1 if goal.top_k else node["later"]
             depth += 1
     place["depth"] = depth
@@ -142,16 +163,22 @@ def _extend(ground: Ground, goal: Goal, search: Search, depth: int, at: int, lea
     rows = intersect(search.bitmaps[depth], search.columns[candidates[at] & SLOT_MASK], bitmap)
     _tally(ground, search, bitmap, rows, candidates[first : parent["end"]])
 
-    can_reach_wanted = False
+    if goal.kind != ALL:
+        _skip_twins(ground, search, support, candidates[at + 1 : parent["end"]])
+
+    can_reach_wanted, own_item = False, np.int64(search.item_of[candidates[at] & SLOT_MASK])
     for other in range(first, parent["end"]):
         slot = candidates[other] & SLOT_MASK
         item = np.int64(search.item_of[slot])
         count = np.int64(ground.tallies[search.item_of[slot]])
         if other == at or count < least:
             continue
+        has_kin = len(goal.kin.has_any) > 0 and goal.kin.has_any[item]  # Then it may clash with another option.
+        if has_kin and are_kin(goal.kin, item, own_item):
+            continue
         if count == support and other < at:
             return False  # An item of an earlier branch is in all these baskets, so no set here is closed.
-        if count == support and not (goal.kind == ALL and goal.wanted[item] and not node["has_wanted"]):
+        if count == support and not (has_kin or (goal.kind == ALL and goal.wanted[item] and not node["has_wanted"])):
             search.path[node["length"]] = ~item if goal.kind == ALL else item
             node["length"] += 1
             node["required"] += goal.kind != ALL
@@ -163,6 +190,16 @@ def _extend(ground: Ground, goal: Goal, search: Search, depth: int, at: int, lea
             can_reach_wanted |= other > at and goal.wanted[item]
     sort(candidates[node["later"] : node["end"]])
     return can_reach_wanted or node["has_wanted"] != 0
+
+
+@inner
+def _skip_twins(ground: Ground, search: Search, support: int, later: Array) -> None:
+    """A sibling in just the same baskets has nothing closed under it. With no count, it is not visited."""
+    for at in range(len(later)):
+        if later[at] >> SLOT_BITS > support:
+            break
+        if np.int64(ground.tallies[search.item_of[later[at] & SLOT_MASK]]) == support:
+            later[at] &= SLOT_MASK
 
 
 @inner
@@ -213,7 +250,7 @@ def _jump_to_maximal(ground: Ground, goal: Goal, search: Search, depth: int, sup
 
 
 @inner
-def _record(goal: Goal, path: Array, required: int, count: int, out: Output) -> None:
+def _record(goal: Goal, path: Array, required: int, count: int, weight: float, out: Output) -> None:
     options = len(path) - required
     size, ways = 0.0, 1.0
     for chosen in range(min(options, goal.max_length - required) + 1):
@@ -227,7 +264,8 @@ def _record(goal: Goal, path: Array, required: int, count: int, out: Output) -> 
         out.items[at], out.depths[at], out.counts[at], out.sizes[at] = path[depth], depth + 1, 0, 0.0
         place["filled"] += 1
     place["written"] = len(path)
-    out.counts[place["filled"] - 1], out.sizes[place["filled"] - 1] = count, size
+    out.counts[place["filled"] - 1] = count
+    out.sizes[place["filled"] - 1] = weight if goal.walks.counts_entries else weight * size
     while goal.top_k and size > 0 and out.best_counts[0] < count:
         _replace_least(out.best_counts, count)
         size -= 1

@@ -5,6 +5,7 @@ The stack is explicit, so the miner can stop when its output is full and go on l
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from spark_fim.kernels.jit import Array, helper, inner
 from spark_fim.kernels.merging import align_classes
 from spark_fim.kernels.projection import fill_columns, look_ahead
-from spark_fim.kernels.sets import sort
+from spark_fim.kernels.sets import Sets, sort
 
 ALL, CLOSED, MAXIMAL = range(3)
 NO_LIMIT = 2**31 - 1
@@ -25,9 +26,35 @@ SLOT_MASK = (1 << SLOT_BITS) - 1
 # before belong to other branches, and only show whether it is closed or maximal.
 FRAME = np.dtype(
     [(name, np.int64) for name in "begin later end cursor remaining length required has_wanted path_hash".split()]
+    + [("weight", np.float64)]  # On a random walk, how many nodes this one stands for.
 )
 # `written` is how much of the current path the output already holds.
-PLACE = np.dtype([(name, np.int64) for name in ("next_root", "group", "floor", "depth", "written", "filled")])
+PLACE = np.dtype([(name, np.int64) for name in "next_root group floor depth written filled random".split()])
+
+
+class Kin(NamedTuple):
+    """Items that may not share an itemset. With no hierarchy, every array is empty."""
+
+    broader: Sets  # For each item, its ancestors.
+    has_any: Array  # bool[items]: whether it has an ancestor, or is one
+
+    @classmethod
+    def none(cls) -> Kin:
+        return cls(Sets(np.zeros(1, np.int64), np.empty(0, np.uint32)), np.empty(0, np.bool_))
+
+    def holds(self, items: Array, others: Array) -> Array:
+        """Whether each item is kin to the other beside it."""
+        narrow, broad = np.repeat(np.arange(self.broader.rows), self.broader.lengths), self.broader.items.astype(int)
+        return np.isin(items.astype(np.int64) << 32 | others, np.append(narrow << 32 | broad, broad << 32 | narrow))
+
+
+class Walks(NamedTuple):
+    """Knuth's estimate (1975): follow random paths down, and weight what is found by how unlikely it was."""
+
+    count: int = 0  # From each root. With none, the search is a whole one.
+    skew: float = 1.0  # Each child is this many times as likely as the one before, which has a larger subtree.
+    seed: int = 0
+    counts_entries: bool = False  # Rather than the itemsets that they list.
 
 
 class Goal(NamedTuple):
@@ -42,6 +69,8 @@ class Goal(NamedTuple):
     share: int = 0  # Tasks with the same roots split the roots' subtrees into `shares` parts.
     shares: int = 1
     bitmap_words: int = 1 << 24
+    kin: Kin = Kin.none()
+    walks: Walks = Walks()
 
 
 def plain_goal(item_count: int, min_count: int, max_length: int = NO_LIMIT) -> Goal:
@@ -163,3 +192,29 @@ def open_search(ground: Ground, goal: Goal, root: int, root_spans: Array, least:
     row_cost = 8 + total // max(len(root_spans), 1) if column_count == slots else 0
     path = np.empty(longest + 1, np.int64)
     return Search(spans, shifts, item_of[:slots], columns, bitmaps, frames, candidates, path, row_cost)
+
+
+@inner
+def _is_under(kin: Kin, item: int, ancestor: int) -> bool:
+    is_under = False
+    for at in range(kin.broader.offsets[item], kin.broader.offsets[item + 1]):
+        is_under |= kin.broader.items[at] == ancestor
+    return is_under
+
+
+@inner
+def are_kin(kin: Kin, item: int, other: int) -> bool:
+    return _is_under(kin, item, other) or _is_under(kin, other, item)
+
+
+@inner
+def pick_child(skew: float, children: int, state: Array) -> tuple[int, float]:
+    """A random child's place, and its chance."""
+    place = state[0]
+    place["random"] = place["random"] * 6364136223846793005 + 1442695040888963407
+    draw = ((place["random"] >> 11) & (2**53 - 1)) / 2.0**53
+    if skew == 1:
+        return int(draw * children), 1 / children
+    total = 1 - skew**children
+    child = min(int(math.log(1 - draw * total) / math.log(skew)), children - 1)
+    return child, skew**child * (1 - skew) / total

@@ -177,11 +177,11 @@ def _recode(sets: Sets, new_codes: Array, scratch: Array, recoded: Sets) -> None
             scratch[length] = code
             length += np.uint64(code != DROPPED)
         recoded.offsets[row + 1] = recoded.offsets[row] + np.int64(length)
-        _sort_into(scratch[:length], recoded.items[recoded.offsets[row] :])
+        sort_into(scratch[:length], recoded.items[recoded.offsets[row] :])
 
 
 @inner
-def _sort_into(distinct: Array, target: Array) -> None:
+def sort_into(distinct: Array, target: Array) -> None:
     if len(distinct) > _SHORT_BASKET:
         sort(distinct)
         for at in range(len(distinct)):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import fields, replace
 
 import numpy as np
@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spark_fim.encoding.batches import gather_batches
-from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.columns import FIGURES, Columns
+from spark_fim.encoding.hierarchy import Hierarchy
 from spark_fim.encoding.keys import encode, row_keys, value_keys
 from spark_fim.encoding.types import from_spark
 from spark_fim.encoding.vocabulary import Codebook, Vocabulary, encode_table
@@ -27,7 +28,7 @@ from spark_fim.runners.table import Table
 
 _BATCH_ITEMS = 1 << 21
 _OWN_KEYS = "format format_version written_by saved write files checksums staged texts checksum".split()
-_ADDED_SINCE_VERSION_1 = {"state": "state", "lengths_asked": (1, NO_LIMIT)}
+_ADDED_SINCE_VERSION_1 = {"state": "state", "lengths_asked": (1, NO_LIMIT), "hierarchy": None}
 _NOT_IN_VERSION_1 = {"engine", "reading", "details"}
 
 
@@ -41,13 +42,26 @@ def read_contents(saved: Saved) -> Contents:
     vocabulary = _vocabulary(groups, items, len(about["group_by"]))
     tables = read_tables(saved, about["tables"])
     columns = Columns.of(tables["itemsets"].schema, "items", about["group_by"])
+    if about["hierarchy"]:
+        levels = _state_file(saved, "hierarchy").read(use_threads=False)
+        columns = replace(columns, hierarchy=Hierarchy.from_table(about["hierarchy"], levels))
+    figures = tuple(name for name in FIGURES if name in tables["itemsets"].columns[len(columns.groups) :])
 
-    def packed(name: str) -> Stream[Itemsets]:
-        return tables[name].batches([*columns.names, "freq"]).then(_encode, vocabulary.codebook, columns.group_names)
+    def packed(name: str, more: Sequence[str] = ()) -> Stream[Itemsets]:
+        batches = tables[name].batches([*columns.names, "freq", *more])
+        return batches.then(_encode, vocabulary.codebook, columns.group_names, more)
 
     totals, min_counts = groups["itemsets"].to_numpy().astype(np.float64), groups["min_count"].to_numpy()
     shortest, longest = about["lengths_asked"]
-    family = Family(packed("itemsets"), vocabulary, min_counts, totals, about["longest_itemset"], (shortest, longest))
+    family = Family(
+        packed("itemsets", figures),
+        vocabulary,
+        min_counts,
+        totals,
+        about["longest_itemset"],
+        (shortest, longest),
+        figures,
+    )
     if (vocabulary.group_sizes.sum(), family.total, vocabulary.size) != (
         report.baskets,
         report.itemsets,
@@ -88,7 +102,9 @@ def _vocabulary(groups: pa.Table, items: pa.Table, key_count: int) -> Vocabulary
     return Vocabulary(codebook, items["freq"].to_numpy(), values, keys, groups["baskets"].to_numpy())
 
 
-def _encode(codebook: Codebook, group_by: list[str], batches: Iterator[pa.RecordBatch]) -> Iterator[Itemsets]:
+def _encode(
+    codebook: Codebook, group_by: list[str], figures: Sequence[str], batches: Iterator[pa.RecordBatch]
+) -> Iterator[Itemsets]:
     for table in gather_batches(batches, _BATCH_ITEMS, "items"):
         sets = encode_table(table, "items", group_by).recoded(codebook)
-        yield Itemsets(sets, table["freq"].to_numpy().copy())
+        yield Itemsets(sets, table["freq"].to_numpy().copy(), tuple(table[name].to_numpy() for name in figures))

@@ -15,7 +15,7 @@ from spark_fim.engine.database import Database
 from spark_fim.engine.family import itemsets_table
 from spark_fim.engine.run import Run
 from spark_fim.errors import InputError, LimitError, warn
-from spark_fim.kernels.entries import Itemsets, join_itemsets
+from spark_fim.kernels.entries import Itemsets
 from spark_fim.result import saving
 from spark_fim.result.commit import Draft, replacing
 from spark_fim.result.loading import read_contents
@@ -72,7 +72,8 @@ class Result:
         """The names that were given, or else the saved ones."""
         if names is None:
             return self.contents.names and self.contents.names.collect()
-        return commonest_names(self.runner, names)
+        table, hierarchy = commonest_names(self.runner, names), self.contents.columns.hierarchy
+        return hierarchy.keying(table) if hierarchy else table
 
     def rules(
         self,
@@ -83,6 +84,7 @@ class Result:
         max_consequent: int | None = 1,
         antecedent_in: Iterable[Any] | None = None,
         consequent_in: Iterable[Any] | None = None,
+        across: str | None = None,
         measures: str | Iterable[str] = (),
         drop_redundant: bool = False,
         max_p_value: float | None = None,
@@ -97,6 +99,7 @@ class Result:
             max_consequent: The most items in a consequent. None allows any number.
             antecedent_in: Antecedents use only these items.
             consequent_in: Consequents use only these items.
+            across: A column of the hierarchy. The two sides share no ancestor in it.
             measures: Further columns, by name, or "all".
             drop_redundant: Leave out a rule if a kept rule with a smaller antecedent is as confident.
             max_p_value: The family-wise error rate for Fisher's test, over all the rules that could be found.
@@ -198,14 +201,12 @@ def kept_apart(runner: Runner, contents: Contents) -> Result:
     """A loaded result with its itemsets read now and kept packed, so that it outlives its files."""
     run = Run(runner, Settings(), report=contents.report)
     stored = run.results.keep(contents.family.itemsets.map(_packed), 2)
-    family = replace(contents.family, itemsets=stored.field(1).map(_unpacked))
-    itemsets = itemsets_table(family.itemsets, family.vocabulary, contents.columns, contents.report.itemsets)
+    family = replace(contents.family, itemsets=stored.field(1).map(Itemsets.widen))
+    itemsets = itemsets_table(
+        family.itemsets, family.vocabulary, contents.columns, contents.report.itemsets, family.figures
+    )
     return Result(run, replace(contents, family=family, itemsets=itemsets))
 
 
 def _packed(itemsets: Itemsets) -> tuple[None, Itemsets]:
     return None, itemsets.narrow()
-
-
-def _unpacked(itemsets: Itemsets) -> Itemsets:
-    return join_itemsets([itemsets])

@@ -86,7 +86,9 @@ def fill(
         draft.add_table(inside + name, with_names(table, names) if is_for_people else table, format)
     for name, table in private.items():
         draft.add_table(inside + folders[name], table, "parquet")
-    for name, small_table in _vocabulary_tables(family).items():
+    hierarchy = contents.columns.hierarchy
+    small_tables = _vocabulary_tables(family) | ({"hierarchy": hierarchy.to_table()} if hierarchy else {})
+    for name, small_table in small_tables.items():
         pq.write_table(small_table, buffer := pa.BufferOutputStream())
         draft.add_file(f"{inside}{draft.own_folder}/{name}.parquet", buffer.getvalue().to_pybytes())
     return {
@@ -97,6 +99,7 @@ def fill(
             "tables": tables,
             "state": draft.own_folder,
             "group_by": contents.columns.group_names,
+            "hierarchy": hierarchy and hierarchy.columns,
             "longest_itemset": family.longest,
             "lengths_asked": family.lengths_asked,
             "lists_all_subsets": contents.lists_all_subsets,

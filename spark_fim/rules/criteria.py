@@ -5,12 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from spark_fim.algorithms.query import as_tuple
+from spark_fim.encoding.hierarchy import Hierarchy
 from spark_fim.encoding.vocabulary import Vocabulary
-from spark_fim.errors import check_between, check_choice, check_whole, warn
-from spark_fim.kernels.jit import Array
+from spark_fim.errors import check_between, check_choice, check_whole, some_of, warn
 from spark_fim.kernels.rules import Sides
 from spark_fim.rules.measures import MEASURES, STANDARD_COLUMNS
 from spark_fim.settings import use_python_numbers
@@ -30,6 +28,7 @@ class Criteria:
     drop_redundant: bool = False
     max_p_value: float | None = None
     max_rules: int = DEFAULT_MAX_RULES
+    across: str | None = None
 
     def __post_init__(self) -> None:
         use_python_numbers(self)
@@ -58,16 +57,17 @@ class Criteria:
     def longest_consequent(self, longest_itemset: int) -> int:
         return max(min(int(self.max_consequent or longest_itemset), longest_itemset - 1), 1)
 
-    def sides(self, vocabulary: Vocabulary, longest_itemset: int) -> Sides:
-        allowed = _allowed(vocabulary, self.antecedent_in), _allowed(vocabulary, self.consequent_in)
-        return Sides(*allowed, self.longest_consequent(longest_itemset))
-
-
-def _allowed(vocabulary: Vocabulary, names: tuple[Any, ...] | None) -> Array:
-    if names is None:
-        return np.ones(vocabulary.size, np.bool_)
-    allowed, matched = vocabulary.matches(names)
-    for name in names:
-        if name not in matched:
-            warn(f"{name!r} is not a frequent item, so no rule has it.")
-    return allowed
+    def sides(self, vocabulary: Vocabulary, longest_itemset: int, hierarchy: Hierarchy | None = None) -> Sides:
+        allowed = []
+        unknown: dict[str, None] = {}
+        for names in (self.antecedent_in, self.consequent_in):
+            items = hierarchy.as_items(names) if hierarchy and names else names or ()
+            is_named, matched = vocabulary.matches(items)
+            allowed.append(is_named | (names is None))
+            known = set(map(repr, matched))
+            unknown |= dict.fromkeys(name for name in map(repr, items) if name not in known)
+        if len(unknown) == 1:
+            warn(f"{next(iter(unknown))} is not a frequent item, so no rule has it.")
+        elif unknown:
+            warn(f"{len(unknown):,} of the named items are not frequent, so no rule has them: {some_of([*unknown])}.")
+        return Sides(allowed[0], allowed[1], self.longest_consequent(longest_itemset))

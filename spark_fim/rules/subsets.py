@@ -13,7 +13,7 @@ from spark_fim.engine.database import Database
 from spark_fim.engine.family import Family
 from spark_fim.engine.view import View
 from spark_fim.errors import LimitError
-from spark_fim.kernels.entries import Itemsets, join_itemsets
+from spark_fim.kernels.entries import Itemsets
 from spark_fim.kernels.packing import hash_sets, rows_by_hash
 from spark_fim.kernels.row_index import distinct_rows
 from spark_fim.kernels.rules import Rules, Sides, consequent_choices, split_further, unsplit
@@ -53,7 +53,7 @@ def count_subsets(db: Database, family: Family, max_consequent: int) -> CountTab
             counted = [Itemsets(slice_rows(sets, start, stop), counts[start:stop]).narrow() for start, stop in parts]
             streams.append(runner.deal(counted, 1))
             items += len(sets.items)
-    return CountTable(runner.union(streams or [runner.deal([], 1)]).then(_widen), items)
+    return CountTable(runner.union(streams or [runner.deal([], 1)]).map(Itemsets.widen), items)
 
 
 def _unique(sets: Sets) -> Sets:
@@ -75,7 +75,3 @@ def _send_sides(sides: Sides, tasks: int, stream: Iterator[Itemsets]) -> Iterato
 
 def _distinct(inbox: Inbox[Narrow]) -> Narrow:
     return narrow(_unique(concatenate(list(inbox.pieces))))
-
-
-def _widen(stream: Iterator[Itemsets]) -> Iterator[Itemsets]:
-    return (join_itemsets([itemsets]) for itemsets in stream)

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.columns import Columns, find_column
+from spark_fim.encoding.hierarchy import Hierarchy, share_none
 from spark_fim.encoding.vocabulary import Vocabulary, to_coded_lists
-from spark_fim.engine.family import Family
+from spark_fim.engine.family import Family, figure_fields
 from spark_fim.engine.run import Run
-from spark_fim.errors import LimitError, warn
+from spark_fim.errors import InputError, LimitError, warn
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.matching import outscored_by_a_subset
 from spark_fim.kernels.packing import hash_sets, rows_by_hash
@@ -24,6 +25,7 @@ from spark_fim.rules.criteria import Criteria
 from spark_fim.rules.generation import Batch, CountTable, generate
 from spark_fim.rules.measures import MEASURES, Counts
 from spark_fim.rules.significance import critical_values
+from spark_fim.rules.sizing import surely_too_many
 from spark_fim.runners.stream import Inbox
 from spark_fim.runners.table import Table
 
@@ -36,11 +38,39 @@ class _Note(NamedTuple):
     best_confidence: float
 
 
+class _Filter(NamedTuple):
+    """What a confident rule must also pass."""
+
+    vocabulary: Vocabulary
+    criteria: Criteria
+    p_limits: Array | None
+    ancestors: Sets | None  # Of each item, in the column that rules must go across.
+
+    def apply(self, rules: Rules) -> Rules:
+        vocabulary, criteria, p_limits, ancestors = self
+        if ancestors is not None:
+            rules = rules.take(share_none(ancestors, rules.antecedents, rules.consequents))
+        if criteria.min_lift is not None:
+            rules = rules.take(MEASURES["lift"](_counts(rules, vocabulary)) >= criteria.min_lift)
+        if criteria.min_interest is not None:
+            rules = rules.take(np.abs(MEASURES["interest"](_counts(rules, vocabulary))) >= criteria.min_interest)
+        if p_limits is not None:
+            limits = p_limits[rules.antecedents.lengths + rules.consequents.lengths]
+            rules = rules.take(MEASURES["p_value"](_counts(rules, vocabulary)) <= limits)
+        return rules
+
+    def apply_with_confidence(self, rules: Rules) -> Rules:
+        return self.apply(rules.take(rules.counts / rules.antecedent_counts >= self.criteria.min_confidence))
+
+
 def rules_table(run: Run, family: Family, table: CountTable | None, columns: Columns, criteria: Criteria) -> Table:
-    vocabulary, sides = family.vocabulary, criteria.sides(family.vocabulary, family.longest)
+    vocabulary, sides = family.vocabulary, criteria.sides(family.vocabulary, family.longest, columns.hierarchy)
     p_limits = critical_values(family, criteria, sides, run.report.longest_basket) if criteria.max_p_value else None
+    wanted = _Filter(vocabulary, criteria, p_limits, _ancestors(columns.hierarchy, criteria.across, vocabulary))
+    if surely_too_many(family, (table or family).itemsets, sides, wanted.apply_with_confidence, criteria.max_rules):
+        _check_size(criteria.max_rules + 1, criteria)
     batches = generate(run, family, table, sides, criteria.min_confidence)
-    stored = run.results.keep(batches.then(_filter, vocabulary, criteria, p_limits), 2)
+    stored = run.results.keep(batches.then(_filter, wanted), 2)
     notes: list[_Note] = stored.notes
     total = sum(note.rules for note in notes)
     if total > criteria.max_rules:
@@ -54,10 +84,18 @@ def rules_table(run: Run, family: Family, table: CountTable | None, columns: Col
         tasks = run.tasks_for(items, least=items / max(run.settings.task_items // 8, 1))
         stored = run.results.keep(stored.field(1).then(_by_consequent, tasks).shuffle(tasks).then(_drop_redundant), 2)
 
-    figures = [pa.field(name, pa.int64() if name == "freq" else pa.float64(), False) for name in criteria.columns]
+    figures = figure_fields([*criteria.columns, *family.figures])
     schema = pa.schema([*columns.groups, columns.list_field("antecedent"), columns.list_field("consequent"), *figures])
     expanded = stored.field(1).then(_to_batches, vocabulary, criteria.columns, schema.names)
     return Table.of_stream(expanded, schema, rows=sum(note.rules for note in stored.notes))
+
+
+def _ancestors(hierarchy: Hierarchy | None, across: str | None, vocabulary: Vocabulary) -> Sets | None:
+    if across is None:
+        return None
+    if hierarchy is None:
+        raise InputError(f"across={across!r} names a column of the hierarchy, but this result was mined without one.")
+    return hierarchy.ancestors_in(find_column(hierarchy.columns, across, "across"), vocabulary.values)
 
 
 def _check_size(rules: int, criteria: Criteria) -> None:
@@ -76,12 +114,12 @@ def _why_empty(best: float, criteria: Criteria, baskets: int) -> str:
         return (
             f"No rule reaches min_confidence={criteria.min_confidence:g}. The best confidence is {exact} ({best:.3f})."
         )
-    return "Some rules reach min_confidence, but none also passes min_lift, min_interest and max_p_value."
+    return "Some rules reach min_confidence, but none also passes min_lift, min_interest, max_p_value and across."
 
 
 def _counts(rules: Rules, vocabulary: Vocabulary) -> Counts:
     sizes = vocabulary.group_sizes[vocabulary.groups_of(rules.antecedents)]
-    return Counts(*(counts.astype(np.float64) for counts in (*rules[2:], sizes)))
+    return Counts(*(counts.astype(np.float64) for counts in (*rules.all_counts, sizes)))
 
 
 def _packed(rules: Rules, best_confidence: float) -> tuple[_Note, Rules | None]:
@@ -89,19 +127,11 @@ def _packed(rules: Rules, best_confidence: float) -> tuple[_Note, Rules | None]:
     return note, rules.narrow() if note.rules else None
 
 
-def _filter(
-    vocabulary: Vocabulary, criteria: Criteria, p_limits: Array | None, batches: Iterator[Batch]
-) -> Iterator[tuple[_Note, Rules | None]]:
+def _filter(wanted: _Filter, batches: Iterator[Batch]) -> Iterator[tuple[_Note, Rules | None]]:
     total = 0
     for _, rules, best_confidence in batches:
-        if criteria.min_lift is not None:
-            rules = rules.take(MEASURES["lift"](_counts(rules, vocabulary)) >= criteria.min_lift)
-        if criteria.min_interest is not None:
-            rules = rules.take(np.abs(MEASURES["interest"](_counts(rules, vocabulary))) >= criteria.min_interest)
-        if p_limits is not None:
-            limits = p_limits[rules.antecedents.lengths + rules.consequents.lengths]
-            rules = rules.take(MEASURES["p_value"](_counts(rules, vocabulary)) <= limits)
-        _check_size(total := total + len(rules.counts), criteria)
+        rules = wanted.apply(rules)
+        _check_size(total := total + len(rules.counts), wanted.criteria)
         yield _packed(rules, best_confidence)
 
 
@@ -135,5 +165,6 @@ def _to_batches(
             counts = _counts(rules, vocabulary)
             own = [to_coded_lists(rules.antecedents, values), to_coded_lists(rules.consequents, values)]
             own += [pa.array(rules.counts if name == "freq" else MEASURES[name](counts)) for name in columns]
+            own += map(pa.array, rules.figures)
             groups = vocabulary.group_columns(vocabulary.groups_of(rules.antecedents))
             yield pa.RecordBatch.from_arrays([*groups, *own], names)

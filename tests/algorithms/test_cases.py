@@ -89,7 +89,8 @@ def test_partitioning_does_not_matter(fim, partitions):
     ("baskets", "options", "hint"),
     [
         (D, {"min_support": 0.9}, "top support is 0.625"),
-        (D, {"min_support": 0.5, "min_length": 2}, "top support is 0.375"),
+        (D, {"min_support": 0.5, "min_length": 2}, "3 items are frequent, but no frequent set fits min_length=2"),
+        (D, {"min_support": 0.5, "containing": "d"}, "top support is 0.375"),
         (D, {"min_count": 1, "min_length": 4}, "at any support"),
         ("", {"min_support": 0.5}, "no baskets"),
         ("", {"top_k": 5, "algorithm": "son"}, "no baskets"),
@@ -107,7 +108,7 @@ def test_an_empty_result_keeps_its_columns_and_says_why(fim, baskets, options, h
 def test_a_named_item_that_matches_nothing_gets_a_warning(fim):
     with pytest.warns(spark_fim.FimWarning) as caught:
         result = fim.mine(fim.frame([[1, 2], [1]], item_type="int"), min_count=1, containing=["2", "x"], exclude=[9])
-    assert [str(each.message) for each in caught] == ["No basket holds the item 9.", "No basket holds the item 'x'."]
+    assert [str(each.message) for each in caught] == ["No basket holds the items 9, 'x'."]
     assert found(result) == {(2,): 1, (1, 2): 1}
 
 

@@ -137,7 +137,7 @@ def test_a_trimmed_database_can_be_sampled_segmented_and_conditioned(fim):
 
 
 def test_a_dense_search_takes_as_many_tasks_as_its_size_is_worth():
-    for items, are_enough in ((12, lambda tasks: tasks == 8), (25, lambda tasks: 16 < tasks < 512)):
+    for items, are_enough in ((12, lambda tasks: tasks == 8), (25, lambda tasks: tasks > 64)):
         baskets = [[item for item in range(items) if item != row] for row in range(items)]
         result = local.mine(baskets, min_count=2, settings=spark_fim.Settings(parallelism=512))
         assert result.report.itemsets == 2**items - items - 2

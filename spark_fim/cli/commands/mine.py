@@ -11,7 +11,15 @@ from spark_fim.algorithms.base import Algorithm
 from spark_fim.algorithms.query import Query
 from spark_fim.cli import flags
 from spark_fim.cli.arguments import Arguments
-from spark_fim.cli.commands.shared import check_output, check_rule_flags, finish, names_of, read_options, settings_of
+from spark_fim.cli.commands.shared import (
+    carried,
+    check_output,
+    check_rule_flags,
+    finish,
+    names_of,
+    read_options,
+    settings_of,
+)
 from spark_fim.cli.engines import on_an_engine
 from spark_fim.cli.parser import Parser, add_fields
 from spark_fim.cli.terminal import Terminal
@@ -22,7 +30,7 @@ from spark_fim.runners.table import Table
 
 SUMMARY = "Find frequent itemsets, and rules."
 OPERANDS = "INPUT"
-_THRESHOLDS = {"min_support", "min_count", "top_k"}
+_THRESHOLDS = {"min_support", "min_count", "top_k", "min_customers"}
 _GROUP_FLOOR = 5
 
 
@@ -41,6 +49,9 @@ def add_flags(parser: Parser, algorithm: str | None = None) -> None:
 
 def run(arguments: Arguments, terminal: Terminal) -> None:
     path, wanted, algorithm = arguments.require("input"), arguments.group("mining"), _chosen_algorithm(arguments)
+    hierarchy = wanted.pop("hierarchy", None)
+    if "across" in arguments and hierarchy is None:
+        raise InputError("--across names a column of the --hierarchy. Give that as well.")
     has_threshold = not _THRESHOLDS.isdisjoint(wanted)
     algorithm.check(Query(**wanted) if has_threshold else Query(min_count=1, **wanted))
     options, settings = read_options(arguments), settings_of(arguments)
@@ -55,14 +66,15 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
             thresholds = _suggested_thresholds(source.baskets, wanted, common)
             as_flags = " ".join(f"--{name.replace('_', '-')} {value:g}" for name, value in thresholds.items())
             terminal.say(f"No threshold was given. Using the suggested {as_flags}")
-        with mining.mine(runner, source.baskets, algorithm=algorithm, **wanted, **thresholds, **common) as result:
+        common |= carried(source) | {"algorithm": algorithm, "hierarchy": hierarchy}
+        with mining.mine(runner, source.baskets, **wanted, **thresholds, **common) as result:
             if result.report.baskets == 0:
                 raise InputError(f"{path} has no baskets{' that meet --where' * bool(options.where)}.")
             baskets, items = result.report.baskets, result.report.distinct_items
             terminal.say(f"Read {baskets:,} baskets with {items:,} distinct items ({source.layout})")
-            finish(result, names_of(source), arguments, terminal)
+            finish(result, result.names_or(names_of(source)), arguments, terminal)
 
-    on_an_engine(arguments, terminal, work, inputs=[path])
+    on_an_engine(arguments, terminal, work, inputs=[path, *filter(None, [hierarchy])])
 
 
 def _chosen_algorithm(arguments: Arguments) -> Algorithm:

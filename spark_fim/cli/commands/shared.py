@@ -11,7 +11,7 @@ from spark_fim.cli.arguments import Arguments
 from spark_fim.cli.terminal import Terminal
 from spark_fim.display import report_files
 from spark_fim.errors import InputError, LimitError, check_whole
-from spark_fim.io.options import ReadOptions
+from spark_fim.io.options import CARRIED, ReadOptions
 from spark_fim.io.tables import Source
 from spark_fim.result import saving, views
 from spark_fim.result.commit import check_writable
@@ -63,6 +63,11 @@ def rules_of(result: Result, arguments: Arguments) -> Table | None:
     if "min_confidence" in arguments:
         return result.find_rules(Criteria.of(**arguments.group("rules")))
     return result.contents.rules
+
+
+def carried(source: Source) -> dict[str, str]:
+    """The customer and value columns, as they are named among the baskets."""
+    return {name: column for name in CARRIED if (column := source.baskets.reading.get(name)) is not None}
 
 
 def names_of(source: Source) -> pa.Table | None:

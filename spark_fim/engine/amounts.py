@@ -1,0 +1,74 @@
+"""The values of order lines, summed as whole numbers so that no order of adding changes the total."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from spark_fim.encoding.batches import list_lengths
+from spark_fim.encoding.keys import Column
+from spark_fim.errors import InputError
+from spark_fim.kernels.jit import Array
+
+_ROOM = 2.0**61
+_FINEST_DECIMALS = 6
+
+
+def read_values(values: Column, items: Column, name: str) -> Array:
+    """float64: one for each element of the item lists. A null list is all zeros."""
+    lengths, is_given = list_lengths(items), np.asarray(values.is_valid())
+    if len(odd := np.flatnonzero(is_given & (list_lengths(values) != lengths))):
+        raise InputError(
+            f"value_col={name!r} must have one value for each item, but a basket has {lengths[odd[0]]} items and "
+            f"the values {values[int(odd[0])].as_py()}."
+        )
+    numbers = np.asarray(pc.list_flatten(values))
+    if is_given.all():
+        return numbers
+    every = np.zeros(lengths.sum())
+    every[np.repeat(is_given, lengths)] = numbers
+    return every
+
+
+class Extent(NamedTuple):
+    """What the driver must know of a block's values."""
+
+    lines: int
+    largest: float
+    are_cents: bool
+
+
+def compact(values: Array) -> tuple[Array, Extent]:
+    """Whole cents as small integers, and anything else as it is."""
+    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    if largest < 2**31 / 101 and np.array_equal((cents := np.rint(values * 100)) / 100, values):
+        return cents.astype(np.int16 if largest < 327 else np.int32), Extent(len(values), largest, True)
+    return values, Extent(len(values), largest, False)
+
+
+class Scale(NamedTuple):
+    """A value is a whole number of the first unit, and what that leaves is rounded to the second."""
+
+    per_unit: tuple[float, ...]
+
+    @classmethod
+    def of(cls, extents: Iterable[Extent]) -> Scale:
+        lines, sizes, are_cents = zip(Extent(1, 1e-100, True), *extents, strict=True)
+        most, largest = _ROOM / sum(lines), max(sizes)
+        decimals = min(math.floor(math.log10(most / largest)), _FINEST_DECIMALS)
+        if all(are_cents) and decimals >= 2:
+            return cls((100.0,))
+        return cls((10.0**decimals, 2.0 ** math.floor(math.log2(most / min(largest, 10.0**-decimals)))))
+
+    def whole(self, part: int, stored: Array) -> Array:
+        """int64: the stored values in one of the units."""
+        if len(self.per_unit) == 1:
+            return stored.astype(np.int64)
+        values = stored / 100 if stored.dtype.kind == "i" else stored
+        if part:
+            values = values - np.rint(values * self.per_unit[0]) / self.per_unit[0]
+        return np.rint(values * self.per_unit[part]).astype(np.int64)
