@@ -1,24 +1,22 @@
-"""The column of `value_col` as float64: numbers, or money as people write it."""
+"""A column of values, or one to put in bins, as float64: numbers, or money as people write it."""
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fim.encoding.keys import decoded
 from spark_fim.encoding.types import describe
 from spark_fim.errors import InputError
-from spark_fim.io.cells import holds, trimmed
+from spark_fim.io.cells import trimmed
 from spark_fim.io.options import ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
-from spark_fim.io.values import without
+from spark_fim.io.values import holds, in_ascii_width, without
 
 _NULLS = ("NA", "N/A", "n/a", "NULL", "null", "None", "\\N", "<NA>")
 _SPACES = r"\s\x{a0}\x{202f}\x{2009}"
@@ -59,6 +57,12 @@ def _parsed(cells: pa.Array, mark: str) -> pa.Array:
     return pc.coalesce(pc.if_else(is_plain, plain, None).cast(pa.float64()), signed)
 
 
+def decimal_mark(cells: Sequence[str]) -> str | None:
+    """The one under which more of the cells are numbers."""
+    unread = {mark: _parsed(pa.array(cells, pa.string()), mark).null_count for mark in _MARKS}
+    return min(unread, key=unread.__getitem__) if unread["."] != unread[","] else None
+
+
 class Amounts(NamedTuple):
     """How to read one column."""
 
@@ -79,30 +83,30 @@ class Amounts(NamedTuple):
         signs = sorted({each for each in "".join(cells.to_pylist()) if unicodedata.category(each) == "Sc"})
         if signs[1:]:
             raise InputError(f"Column {name!r} has amounts in {' and '.join(signs)}. Convert them to one currency.")
-        read = {mark: _parsed(cells, mark).null_count for mark in _MARKS}
-        if options.decimal is None and read["."] != read[","]:
-            amounts = amounts._replace(mark=min(read, key=read.__getitem__))
+        amounts = amounts._replace(mark=options.decimal or decimal_mark(cells))
         if not options.where:  # Which may leave out the rows that are wrong.
             amounts.read(cells)
         return amounts
 
     def read(self, cells: pa.Array) -> pa.Array:
-        """With 0 for null."""
+        return self.numbers(cells).fill_null(0)
+
+    def numbers(self, cells: pa.Array) -> pa.Array:
         if pa.types.is_dictionary(cells.type) and len(cells.dictionary) < len(cells):
             with suppress(InputError):  # The wrong value may be in no row.
-                return self.read(cells.dictionary).take(cells.indices).fill_null(0)
+                return self.numbers(cells.dictionary).take(cells.indices)
         cells = decoded(cells)
         if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
             numbers = self._from_text(cells := self._filled(cells.cast(pa.string())))
         else:  # Arrow's cast of a decimal can be off in the last digit.
             numbers = (cells.cast(pa.string()) if pa.types.is_decimal(cells.type) else cells).cast(pa.float64(), False)
-        if numbers.null_count > cells.null_count or not np.isfinite(numbers := numbers.fill_null(0)).all():
+        if numbers.null_count > cells.null_count or pc.is_finite(numbers).false_count:
             is_wrong = pc.and_(cells.is_valid(), pc.invert(pc.is_finite(numbers).fill_null(False)))
             raise self._refusal(cells.filter(is_wrong)[0].as_py())
         return numbers
 
     def _filled(self, cells: pa.Array) -> pa.Array:
-        return without(trimmed(cells), (*_NULLS, *self.missing))
+        return without(in_ascii_width(trimmed(cells)), (*_NULLS, *self.missing))
 
     def _from_text(self, cells: pa.Array) -> pa.Array:
         if self.mark or not holds(cells, ".,"):
@@ -116,10 +120,10 @@ class Amounts(NamedTuple):
         return pc.coalesce(point, comma)
 
     def _refusal(self, cell: Any) -> InputError:
-        if self.mark and re.search(r"\d[.,]\d", str(cell)):
+        if self.mark and decimal_mark([str(cell)]) not in (None, self.mark):
             return InputError(
                 f"Column {self.name!r} holds {cell!r:.80}, which is no amount with {_MARKS[self.mark]} as its decimal "
                 f"mark. Write all amounts alike, or give the right {option('decimal')}."
             )
         way_out = f"name it in {option('missing')}" if isinstance(cell, str) else "make it null"
-        return InputError(f"Column {self.name!r} holds {cell!r:.80}, which is no number. Mend it, or {way_out} for 0.")
+        return InputError(f"Column {self.name!r} holds {cell!r:.80}, which is no number. Mend it, or {way_out}.")

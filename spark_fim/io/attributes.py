@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,8 +13,9 @@ import pyarrow.compute as pc
 
 from spark_fim.encoding.columns import check_plain, find_column
 from spark_fim.errors import InputError, LimitError
+from spark_fim.io.amounts import Amounts
 from spark_fim.io.basket_lines import ITEMS
-from spark_fim.io.grids import Grid
+from spark_fim.io.grids import Grid, sample_of
 from spark_fim.io.options import ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing.keys import counts_rows, is_key_name
@@ -44,10 +46,18 @@ def read_attributes(grid: Grid, keys: list[str], options: ReadOptions) -> tuple[
     _ask_about_values(grid, [name for name in names if name not in bins], bins, options)
     table = grid.rows([*keys, *names], options).select([*keys, *names])
     missing = options.missing or ()
+    gaps = replace(options, missing=[*missing, *NO_VALUE])
+    numeric = {
+        name: Amounts.of(name, data_type, sample_of(grid, name), gaps)
+        if pa.types.is_string(data_type)
+        else Amounts(name, ".", gaps.missing)
+        for name, own in bins.items()
+        if own and not _is_plain(data_type := grid.schema.field(name).type, missing)
+    }
     edges = {name: own for name, own in bins.items() if isinstance(own, list)}
-    edges |= _equal_count_edges(table, {name: n for name, n in bins.items() if isinstance(n, int) and n}, missing)
+    edges |= _equal_count_edges(table, {name: n for name, n in bins.items() if isinstance(n, int) and n}, numeric)
     schema = pa.schema([*list(table.schema)[: len(keys)], ITEMS])
-    return table.map(schema, _to_items, len(keys), edges, missing, may_refuse=bool(edges)), edges
+    return table.map(schema, _to_items, len(keys), edges, numeric, missing, may_refuse=bool(edges)), edges
 
 
 def _ask_about_values(grid: Grid, names: list[str], bins: dict[str, Any], options: ReadOptions) -> None:
@@ -75,29 +85,21 @@ def missing_question(words: list[str]) -> AmbiguousInputError:
     return AmbiguousInputError(f"Some cells hold {' or '.join(map(repr, words))}.", readings)
 
 
-def _numbers(name: str, missing: Sequence[str], cells: pa.Array) -> Array:
+def _is_plain(data_type: pa.DataType, missing: Sequence[str]) -> bool:
+    return (pa.types.is_integer(data_type) or pa.types.is_floating(data_type)) and not missing
+
+
+def _numbers(written: Amounts | None, cells: pa.Array) -> Array:
     """NaN where there is no value."""
-
-    def parse(cell: Any) -> float | None:
-        if lacks_value(cell) or as_text(cell) in (None, *missing):
-            return None
-        if (value := number(cell)) is None:
-            raise InputError(
-                f"Column {name!r} has {option('bins')}, but {cell!r} is not plainly a number. Mend it, or name it in "
-                f"{option('missing')}."
-            )
-        return float(value)
-
-    is_plain = (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)) and not missing
-    values = cells.cast(pa.float64(), safe=False) if is_plain else each_distinct(cells, parse, pa.float64())
+    values = written.numbers(each_distinct(cells, as_text, pa.string())) if written else cells.cast(pa.float64(), False)
     return np.asarray(values.fill_null(np.nan))
 
 
-def _equal_count_edges(table: Table, bins: dict[str, int], missing: Sequence[str]) -> dict[str, list[float]]:
+def _equal_count_edges(table: Table, bins: dict[str, int], numeric: dict[str, Amounts]) -> dict[str, list[float]]:
     """Exact, so they do not depend on how the rows are divided. Equal values share a bin."""
     if not bins:
         return {}
-    counts = table.batches(list(bins)).then(_count_numbers, list(bins), missing)
+    counts = table.batches(list(bins)).then(_count_numbers, list(bins), numeric)
     return dict(sorted(counts.shuffle(len(bins)).map(_edges, list(bins.items())).collect()))
 
 
@@ -112,10 +114,10 @@ def _merged(name: str, parts: Iterator[Counts]) -> Counts:
     return values, counts
 
 
-def _count_numbers(names: list[str], missing: Sequence[str], batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
+def _count_numbers(names: list[str], numeric: dict[str, Amounts], batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
     for batch in batches:
         for at, name in enumerate(names):
-            numbers = _numbers(name, missing, batch.column(at))
+            numbers = _numbers(numeric.get(name), batch.column(at))
             yield at, np.unique(numbers[~np.isnan(numbers)], return_counts=True)
 
 
@@ -135,12 +137,12 @@ def _bin_names(edges: list[float]) -> list[str]:
 
 
 def _to_items(
-    keys: int, edges: dict[str, list[float]], missing: Sequence[str], batch: pa.RecordBatch
+    keys: int, edges: dict[str, list[float]], numeric: dict[str, Amounts], missing: Sequence[str], batch: pa.RecordBatch
 ) -> list[pa.Array]:
     items = []
     for name, cells in zip(batch.schema.names[keys:], batch.columns[keys:], strict=True):
         if name in edges:
-            numbers = _numbers(name, missing, cells)
+            numbers = _numbers(numeric.get(name), cells)
             places = pa.array(np.searchsorted(edges[name], numbers, side="right"), mask=np.isnan(numbers))
             values = pa.array(_bin_names(edges[name])).take(places)
         else:

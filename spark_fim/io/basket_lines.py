@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,39 +16,56 @@ from spark_fim.io.lines import Lines, TextFiles
 from spark_fim.io.listing import folder_columns
 from spark_fim.io.lists import parse_list
 from spark_fim.io.options import ReadOptions
+from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row
+from spark_fim.io.sniffing.titles import check_further_file
+from spark_fim.io.text_rows import without_repeats
 from spark_fim.runners.protocol import Cut
 from spark_fim.runners.table import Table
 
 ITEMS = pa.field("items", pa.list_(pa.string()))
 
 
+class Top(NamedTuple):
+    """How each file begins."""
+
+    skipped: int = 0
+    names: Row | None = None  # The last of the skipped rows, if it is column names.
+    usual: list[Row] | None = None  # Baskets that each file's first rows must be like.
+
+
 def _schema(folders: list[str]) -> pa.Schema:
     return pa.schema([*((name, pa.string()) for name in folders), ITEMS])
 
 
-def read_basket_lines(source: Delimited, skipped: int, options: ReadOptions) -> Table:
+def read_basket_lines(source: Delimited, top: Top, options: ReadOptions) -> Table:
     # Item names all but never hold line breaks, so a file that starts with no quotes is not scanned for them.
     has_quotes = any('"' in line for line in source.text.head)
-    rows = source.stream(quoted=has_quotes, marks_starts=skipped > 0, checks_spaces=options.sep is None)
-    trim = source.sep != " " or has_quotes or source.dialect.varies or options.item_sep is not None
-    return source.text.table(rows.then(_as_baskets, source.folders, skipped, trim, options), _schema(source.folders))
+    rows = source.stream(quoted=has_quotes, marks_starts=top.skipped > 0, checks_spaces=options.sep is None)
+    rows = rows.map(_below_top, top, options.item_sep)
+    return source.text.table(rows.then(_as_baskets, source.folders, options), _schema(source.folders))
 
 
-def _as_baskets(
-    folders: list[str], skipped: int, trim: bool, options: ReadOptions, stream: Iterator[Rows]
-) -> Iterator[pa.RecordBatch]:
+def _below_top(top: Top, item_sep: str | None, rows: Rows) -> Rows:
+    rows = rows._replace(cells=rows.cells[top.skipped * rows.starts_file :])
+    rows = without_repeats(top.names, 0, rows) if top.names else rows
+    rows = rows._replace(cells=split_items(rows.cells, item_sep), is_trimmed=False) if item_sep else rows
+    if top.usual and rows.starts_file:
+        first = [[*map(strip, row)] for row in rows.cells[: 2 * MAX_TITLE_ROWS].to_pylist()]
+        check_further_file("One file", first, top.usual, is_strict=False)
+    return rows
+
+
+def _as_baskets(folders: list[str], options: ReadOptions, stream: Iterator[Rows]) -> Iterator[pa.RecordBatch]:
     for rows in stream:
-        rows = rows._replace(cells=rows.cells[skipped * rows.starts_file :])
         if len(rows.cells):
-            cells = split_items(rows.cells, options.item_sep) if options.item_sep else rows.cells
-            columns = [*folder_cells(folders, rows), without_blanks(cells, options.missing, trim=trim)]
-            yield pa.RecordBatch.from_arrays(columns, [*folders, "items"])
+            items = without_blanks(rows.cells, options.missing, trim=not rows.is_trimmed)
+            yield pa.RecordBatch.from_arrays([*folder_cells(folders, rows), items], [*folders, "items"])
 
 
 def read_list_lines(text: TextFiles, options: ReadOptions) -> Table:
     folders = folder_columns(text.files)
     rows = text.lines(Cut(names_files=bool(folders))).map(_parsed_lists)
-    return text.table(rows.then(_as_baskets, folders, 0, True, options), _schema(folders))
+    return text.table(rows.then(_as_baskets, folders, options), _schema(folders))
 
 
 def _parsed_lists(lines: Lines) -> Rows:
@@ -62,7 +80,7 @@ def read_spmf(text: TextFiles, options: ReadOptions) -> Table:
         code, _, name = map(strip, line.removeprefix("@ITEM=").partition("="))
         if names.setdefault(code, name) != name:
             raise InputError(f"Item {code} has two @ITEM names, {names[code]!r} and {name!r}. Keep one.")
-    baskets = lines.map(_without_comments).then(split_cells, " ").then(_as_baskets, folders, 0, False, options)
+    baskets = lines.map(_without_comments).then(split_cells, " ").then(_as_baskets, folders, options)
     codes, texts = (pa.array(list(column), pa.string()) for column in (names, names.values()))
     return text.table(baskets.map(_renamed, codes, texts), _schema(folders))
 

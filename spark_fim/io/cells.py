@@ -15,7 +15,7 @@ import pyarrow.csv
 from spark_fim.encoding.batches import list_array, list_lengths
 from spark_fim.errors import InputError
 from spark_fim.io.lines import Lines
-from spark_fim.io.values import without
+from spark_fim.io.values import holds, without
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
 
@@ -25,16 +25,10 @@ _MAX_LINES_IN_A_CELL = 1000
 
 
 class Rows(NamedTuple):
-    cells: pa.Array  # list<string>, not yet trimmed. No row is blank.
+    cells: pa.Array  # list<string>. No row is blank.
     starts_file: bool
     file: str
-
-
-def holds(text: pa.Array, characters: str) -> bool:
-    """Whether any string has one of these ASCII characters."""
-    offsets = np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
-    data = (text.buffers()[2] or pa.py_buffer(b""))[offsets[0] : offsets[-1]].to_pybytes()
-    return any(character.encode() in data for character in characters)
+    is_trimmed: bool = False
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
@@ -50,10 +44,8 @@ def without_blanks(lists: pa.Array, missing: Sequence[str] | None = None, *, tri
     if not trim and not missing and pc.min(pc.binary_length(values)).as_py():
         return lists
     values = without(trimmed(values), missing)
-    offsets = offsets_of(list_lengths(lists))
-    if values.null_count:
-        offsets, values = offsets_of(np.asarray(values.is_valid()))[offsets], values.drop_null()
-    return list_array(offsets, values)
+    lists = list_array(offsets_of(list_lengths(lists)), values)
+    return only(lists, np.asarray(values.is_valid())) if values.null_count else lists
 
 
 def only(lists: pa.Array, is_kept: Array) -> pa.Array:
@@ -69,9 +61,7 @@ def parse(lines: list[str], sep: str) -> tuple[list[list[str]], list[str]]:
     """The records, and the last lines if they end inside quotes."""
     if sep == " ":
         lines = [line.replace("\t", " ") for line in lines]
-    # Python 3.10's reader refuses NUL.
-    ended = (line.replace("\0", "\ufffd") + "\n" for line in [*lines, _END])
-    reader = csv.reader(ended, delimiter=sep, skipinitialspace=True)
+    reader = csv.reader((line + "\n" for line in [*lines, _END]), delimiter=sep, skipinitialspace=True)
     records, done = [], 0
     try:
         for record in reader:
@@ -127,14 +117,14 @@ def split_cells(sep: str, stream: Iterable[Lines]) -> Iterator[Rows]:
         is_quoted = holds(text, '"')
         kept = pc.utf8_trim(text, _PADDING + sep + '"' * is_quoted)
         is_filled = pc.greater(pc.binary_length(kept), 0)
-        if not pending and not is_quoted:
+        if is_unquoted := not pending and not is_quoted:
             text = kept if sep == " " else text
             text = text if is_filled.false_count == 0 else text.filter(is_filled)
             cells = pc.ascii_split_whitespace(text) if sep == " " else pc.split_pattern(text, sep)
         elif pending or is_filled.false_count or (cells := _of_one_width(text, sep)) is None:
             records, pending = parse(pending + text.to_pylist(), sep)
             cells = pa.array([record for record in records if any(map(strip, record))], pa.list_(pa.string()))
-        yield Rows(cells, starts_file, file)
+        yield Rows(cells, starts_file, file, is_unquoted and sep == " ")
     if pending:
         raise _unclosed(pending[0])
 

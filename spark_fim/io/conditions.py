@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_fim.encoding import keys
 from spark_fim.encoding.columns import matching_columns
@@ -74,8 +75,10 @@ def columns_in(condition: str, columns: Sequence[str]) -> list[str]:
     return [name for name in columns if name.casefold() in condition.replace("``", "`").casefold()]
 
 
-def filter_text(table: Table, condition: str, columns: Sequence[str], numeric: Sequence[str]) -> Table:
-    """`numeric` are the columns whose first rows hold numbers."""
+def filter_text(
+    table: Table, condition: str, columns: Sequence[str], numeric: Sequence[str], commas: Sequence[str] = ()
+) -> Table:
+    """`numeric` are the columns whose first rows hold numbers, and `commas` those with decimal commas."""
     sql, tokens = table.runner.sql(option("where")), _tokens(condition, columns)
     kinds, parts = "".join(token.kind for token in tokens), {}
     for match in _COMPARISON.finditer(kinds):
@@ -89,7 +92,7 @@ def filter_text(table: Table, condition: str, columns: Sequence[str], numeric: S
         schema = schema.append(pa.field(name := f"spark_fim_part_{start}", part.type))
         condition = f"{condition[: tokens[start].start]} {name} {condition[tokens[stop - 1].stop :]}"
         derived.append(part)
-    extended = table.map(schema, _with_derived, derived)
+    extended = table.map(schema, _with_derived, derived, commas)
     return sql.filter(extended, condition, columns).select_at(range(len(table.columns)), table.columns)
 
 
@@ -102,10 +105,12 @@ def _comparison(tokens: list[_Token]) -> _Derived:
     return _Derived(pa.bool_(), test, operands)
 
 
-def _with_derived(derived: list[_Derived], batch: pa.RecordBatch) -> list[pa.Array]:
+def _with_derived(derived: list[_Derived], commas: Sequence[str], batch: pa.RecordBatch) -> list[pa.Array]:
     columns = list(batch.columns)
     for data_type, compute, operands in derived:
         cells = {token.value: batch.column(token.value) for token in operands if token.kind == "C"}
+        for name in set(cells) & set(commas):  # There, 1.234 is over a thousand.
+            cells[name] = pc.replace_substring_regex(cells[name], r"^([-+]?[1-9]\d{0,2})\.(\d{3})$", r"\1\2")
         codes, examples = keys.encode_rows(list(cells.values()), batch.num_rows)
         values = [
             cells[token.value].take(examples).to_pylist() if token.kind == "C" else [token.value] * len(examples)

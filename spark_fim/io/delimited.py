@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, groupby
 
 import pyarrow as pa
 
 from spark_fim.errors import InputError
-from spark_fim.io.cells import Rows, holds, split_cells
+from spark_fim.io.cells import Rows, split_cells
 from spark_fim.io.lines import HEAD_LINES, Lines, TextFiles
 from spark_fim.io.listing import folder_columns, folder_values
 from spark_fim.io.lists import is_list, quote_lists
 from spark_fim.io.options import ReadOptions, option
-from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, split_rows
+from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, lower_rows, split_rows
 from spark_fim.io.sniffing.separator import choose_separator, describe, excel_hint, own_separator
+from spark_fim.io.values import holds
 from spark_fim.runners.protocol import Cut
 from spark_fim.runners.stream import Stream
+
+_MIXED_BYTES = 1 << 27  # Up to this size, it costs little to give each file to one task.
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class _Dialect:
     extension: str
     skip_rows: int
     has_bare_lists: bool  # Lists with no quotes around them.
-    varies: bool = False  # Whether each file has its own separator.
+    varies: bool = False  # Whether each file may have its own separator.
 
     def top(self, lines: list[str]) -> int:
         """How many lines come before the rows."""
@@ -68,7 +71,9 @@ class Delimited:
         is_settled = options.sep is not None or len(text.files.sizes) == 1
         dialect = _Dialect(sep, is_settled, extension, skip_rows, bare)
         varies = any(dialect.sep_of(other) != sep for other in text.heads.values() if other is not head)
-        return cls(text, _Dialect(sep, is_settled, extension, skip_rows, bare, varies), folders, names)
+        if not is_settled and len(text.heads) < len(text.files.sizes):
+            varies |= (text.files.size() or _MIXED_BYTES) < _MIXED_BYTES
+        return cls(text, replace(dialect, varies=varies), folders, names)
 
     @property
     def sep(self) -> str:
@@ -96,8 +101,7 @@ class Delimited:
 
 def _has_bare_lists(head: list[str]) -> bool:
     """Whether every line below a header has one list. An item may have brackets too, but not in every basket."""
-    lines = [line for line in head[:100] if line.strip()]
-    lines = lines[min(len(lines) // 2, MAX_TITLE_ROWS) :]
+    lines = lower_rows([line for line in head[:100] if line.strip()])
     quoted = [quote_lists(line) for line in lines]
     return quoted != lines and sum(map(_holds_one_list, quoted)) >= 0.9 * len(lines)
 

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_fim.errors import InputError
+from spark_fim.errors import InputError, LimitError
 from spark_fim.io.options import option
+from spark_fim.io.values import holds
 from spark_fim.runners.protocol import Cut, FileSet, RawLines
 from spark_fim.runners.stream import Stream
 from spark_fim.runners.table import Table
 
 HEAD_LINES = 1000
 _HEAD_CHARACTERS = 1 << 20
+_MOST_WHOLE_BYTES = 1 << 28
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -35,18 +40,31 @@ class TextFiles:
     encoding: str = "utf-8"
 
     @property
-    def _by_line(self) -> bool:
+    def is_by_line(self) -> bool:
         """False for UTF-16 and UTF-32, where a byte 10 need not be a line end."""
         return "a\n".encode(self.encoding) == b"a\n"
 
     @cached_property
     def raw_heads(self) -> dict[str, bytes]:
-        return self.files.first_lines(HEAD_LINES, by_line=self._by_line) or {"": b""}
+        if not self.is_by_line and max(self.files.sizes.values(), default=0) > _MOST_WHOLE_BYTES:
+            raise LimitError(
+                f"One task must hold each file of {self.encoding} text, and {self.files.path} has over "
+                f"{_MOST_WHOLE_BYTES >> 20} MB in one. Convert it to UTF-8, with iconv for example."
+            )
+        return self.files.first_lines(HEAD_LINES, by_line=self.is_by_line) or {"": b""}
 
     @cached_property
     def heads(self) -> dict[str, list[str]]:
         """The first lines of the first files."""
-        return {name: _first(_decode(head, self.encoding, final=False)) for name, head in self.raw_heads.items()}
+        return {name: _first(_LINE_END.split(self._start_of(name).replace("\0", ""))) for name in self.raw_heads}
+
+    def _start_of(self, name: str) -> str:
+        head = self.raw_heads[name]
+        with _decoding(self.encoding):
+            text = codecs.getincrementaldecoder(self.encoding)().decode(
+                head if self.is_by_line else head[: 4 * _HEAD_CHARACTERS]
+            )
+        return text.removeprefix("\ufeff")
 
     @property
     def head(self) -> list[str]:
@@ -54,7 +72,7 @@ class TextFiles:
         return max(self.heads.values(), key=len)
 
     def lines(self, cut: Cut) -> Stream[Lines]:
-        return self.files.lines(cut._replace(by_line=self._by_line)).then(_as_lines, self.encoding, self._by_line)
+        return self.files.lines(cut._replace(by_line=self.is_by_line)).then(_as_lines, self.encoding, self.is_by_line)
 
     def table(self, batches: Stream[pa.RecordBatch], schema: pa.Schema) -> Table:
         files = self.files
@@ -72,28 +90,33 @@ def _first(lines: list[str]) -> list[str]:
     return head[:closed] if closed > len(head) // 2 else head
 
 
-def _decode(data: bytes, encoding: str, *, final: bool = True) -> list[str]:
+@contextmanager
+def _decoding(encoding: str) -> Iterator[None]:
     try:
-        text = codecs.getincrementaldecoder(encoding)().decode(data, final)
+        yield
     except UnicodeError as error:
-        at = getattr(error, "start", 0)
+        data, at = getattr(error, "object", b""), getattr(error, "start", 0)
         raise InputError(
             f"The text is not {encoding}, near {data[max(at - 20, 0) : at + 20]!r}. Give its {option('encoding')}: "
             "cp1252 for Excel's CSV on Windows, or utf-16 for its Unicode text."
         ) from None
-    return _LINE_END.split(text.removeprefix("\ufeff"))
 
 
-def _to_strings(raw: pa.Array, encoding: str, are_lines: bool) -> pa.Array:
+def _to_strings(raw: pa.Array, encoding: str, are_lines: bool) -> Iterator[pa.Array]:
     if are_lines and encoding == "utf-8":
-        try:
-            return raw.cast(pa.string())
-        except pa.ArrowInvalid:
-            pass  # Python's decoder says where.
-    files = [b"\n".join(raw.to_pylist())] if are_lines else raw.to_pylist()
-    return pa.array([line for data in files for line in _decode(data, encoding)], pa.string())
+        with suppress(pa.ArrowInvalid):  # Python's decoder says where.
+            yield raw.cast(pa.string())
+            return
+    for data in [b"\n".join([*raw.to_pylist(), b""])] if are_lines else (each.as_buffer() for each in raw):
+        with _decoding(encoding), io.TextIOWrapper(pa.BufferReader(data), encoding) as file:
+            while lines := file.readlines(_HEAD_CHARACTERS):
+                yield pa.array([line.removesuffix("\n").removeprefix("\ufeff") for line in lines], pa.string())
 
 
 def _as_lines(encoding: str, are_lines: bool, stream: Iterator[RawLines]) -> Iterator[Lines]:
     for data, starts_file, file in stream:
-        yield Lines(_to_strings(data, encoding, are_lines), starts_file, file)
+        for at, text in enumerate(_to_strings(data, encoding, are_lines)):
+            # Exports of fixed width pad with NUL.
+            yield Lines(
+                pc.replace_substring(text, "\0", "") if holds(text, "\0") else text, starts_file and not at, file
+            )

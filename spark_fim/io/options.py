@@ -73,8 +73,8 @@ class ReadOptions:
         if self.decimal is not None:
             self.decimal = {"point": ".", "comma": ","}.get(self.decimal, self.decimal)
             check_choice("decimal", self.decimal, ".,")
-        if self.value_col is None:
-            self.refuse(["decimal"], f"a reading with no {option('value_col')}")
+        if self.value_col is None and not self.bins:
+            self.refuse(["decimal"], "a reading with no value_col or bins")
         if self.item_sep == "":
             raise InputError(f"{option('item_sep')} is empty. Give what stands between the items.")
         try:

@@ -59,8 +59,9 @@ def _format_of_content(text: TextFiles, extension: str) -> str:
         return format
     if re.match(rb"ORC[^\n]{0,8}([\x00-\x08]|\n[\x00-\x08])", start):
         return "orc"
-    if (head := "".join(text.head)).count("\0") > max(len(head) / 10, 1):
+    if start.count(b"\0") > max(len(start) / 10, 1) and text.is_by_line:
         raise InputError(f"{text.files.path} is not {text.encoding} text. If it is UTF-16, give {option('encoding')}.")
+    head = "".join(text.head)
     holds_objects = re.match(r'\s*(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:|\s*\[\s*\[', head)
     is_document = extension == "json" and not isinstance(_first_json(text), list)
     return "json" if holds_objects or is_document else "text"

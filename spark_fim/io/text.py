@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 
 from spark_fim.errors import InputError
-from spark_fim.io.basket_lines import read_basket_lines, read_list_lines, read_spmf
+from spark_fim.io.basket_lines import Top, read_basket_lines, read_list_lines, read_spmf
 from spark_fim.io.conditions import filter_text
 from spark_fim.io.delimited import Delimited
 from spark_fim.io.grids import Roles
@@ -20,9 +20,9 @@ from spark_fim.io.sniffing import layouts
 from spark_fim.io.sniffing.formats import is_spmf, refuse_footer, refuse_other_formats
 from spark_fim.io.sniffing.headers import header_position
 from spark_fim.io.sniffing.keys import is_key_name, leading_keys
-from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, below_title, column, filled, is_even, numbered
+from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, below_title, column, filled, is_even, lower_rows, numbered
 from spark_fim.io.sniffing.separator import describe
-from spark_fim.io.sniffing.titles import rows_above_baskets
+from spark_fim.io.sniffing.titles import check_further_file, is_column_names, rows_above_baskets
 from spark_fim.io.tables import Source, convert, refuse_values, with_roles
 from spark_fim.io.text_table import TextGrid
 from spark_fim.io.values import is_flag, lookalikes
@@ -92,12 +92,8 @@ def _from_unknown_table(source: Delimited, options: ReadOptions) -> Source:
     raise layouts.layout_question(first, [reading for reading in both if reading])
 
 
-def _body(rows: list[Row]) -> list[Row]:
-    return rows[min(len(rows) // 2, MAX_TITLE_ROWS) :]
-
-
 def _has_list_column(rows: list[Row], item_sep: str | None, sep: str) -> bool:
-    body = _body(rows)
+    body = lower_rows(rows)
     if item_sep and any(filled(row) > 1 for row in body):
         return item_sep.strip() != sep.strip() or any(item_sep in cell for row in rows for cell in row)
     columns = (column(body, at) for at in range(min(max(map(len, body), default=0), 20)))
@@ -160,22 +156,31 @@ def _check_for_keys(source: Delimited, options: ReadOptions) -> None:
     rows, may_repeat = source.rows, options.layout is None and source.sep != " "
     keys = _leading_keys(below_title(rows), may_repeat=may_repeat)
     if not keys and len(rows) > 3 * MAX_TITLE_ROWS:  # Below any title, and above any footer.
-        keys = _leading_keys(_body(rows)[:-2], may_repeat=may_repeat)
+        keys = _leading_keys(lower_rows(rows)[:-2], may_repeat=may_repeat)
     if keys:
         raise key_question(list(range(keys)), layout="basket")
-    lasts = [row[filled(row) - 1] for row in rows[1:]]
-    if (
-        options.layout is None
-        and len(lasts) > 2
-        and lasts in ([str(n + at) for n in range(len(lasts))] for at in (1, 2))
-    ):
+    if options.layout is None:
+        _check_last_cells(rows, has_words=source.sep != " ")
+
+
+def _check_last_cells(rows: list[Row], *, has_words: bool) -> None:
+    lasts, as_items = [row[filled(row) - 1] for row in rows], Reading("it is an item", {"layout": "basket"})
+    if len(rows) > 3 and lasts[1:] in ([str(n + at) for n in range(len(rows) - 1)] for at in (1, 2)):
         raise AmbiguousInputError(
-            "Each line ends with its own number. If that is a key, move it to the front.",
-            [Reading("it is an item", {"layout": "basket"})],
+            "Each line ends with its own number. If that is a key, move it to the front.", [as_items]
+        )
+    words = sorted(set(lasts))
+    others = (cell for row in rows for cell in row[: filled(row) - 1])
+    if has_words and len(rows) >= 10 and words[1:] and min(map(filled, rows)) > 1 and set(words).isdisjoint(others):
+        as_remark = Reading("it is a remark", {"layout": "basket", "missing": words})
+        raise AmbiguousInputError(
+            f"Each line ends with a cell ({', '.join(words[:4])[:200]}) that is found nowhere else. If that is a key, "
+            "move it to the front.",
+            [as_remark, as_items] if len(words) <= min(len(rows) / 3, 12) else [as_items],
         )
 
 
-def _check_single_cells(rows: list[Row]) -> None:
+def _check_single_cells(rows: Sequence[Row]) -> None:
     """A spreadsheet with a whole basket in each cell saves them in quotes."""
     if all(filled(row) == 1 for row in rows) and (seps := layouts.inner_separators(column(rows, 0))):
         readings = [Reading(f"{sep!r} is between the items", {"item_sep": sep}) for sep in seps]
@@ -190,31 +195,29 @@ def _from_lines(source: Delimited, options: ReadOptions) -> Source:
     if options.basket_col is None:
         _check_for_keys(source, options)
     if options.layout is None:
-        _check_single_cells(_body(rows))
-    skipped = _rows_to_skip(source, options)
+        _check_single_cells(lower_rows(rows))
+    top = _top_of_files(source, options)
+    skipped = top.skipped
     check_for_padding(rows[skipped:], options)
     refuse_footer(rows[skipped:])
     taken = {"basket_col": source.folders, "header": skipped > 0, "lookalikes": lookalikes(chain(*rows[skipped:]))}
-    return _of_lines(read_basket_lines(source, skipped, options), "one basket a line", options).noting(**taken)
+    return _of_lines(read_basket_lines(source, top, options), "one basket a line", options).noting(**taken)
 
 
-def _rows_to_skip(source: Delimited, options: ReadOptions) -> int:
+def _top_of_files(source: Delimited, options: ReadOptions) -> Top:
     if options.skip_rows is not None:
-        return int(bool(options.header))
+        return Top(int(bool(options.header)))
 
     def split(rows: list[Row]) -> list[Row]:
         sep = options.item_sep
         return [[part.strip() for cell in row for part in cell.split(sep)] for row in rows] if sep else rows
 
     main = split(source.with_blanks)
-    skipped = rows_above_baskets(main, options.header)
+    if skipped := rows_above_baskets(main, options.header):
+        return Top(skipped, source.rows[skipped - 1] if is_column_names(source.rows, skipped - 1) else None)
+    if options.header is not None or len(source.text.files.sizes) == 1:
+        return Top()
     for name, head in source.text.heads.items():
-        if head is not source.text.head and options.header is None:
-            try:  # The other files' baskets show which words are items.
-                rows_above_baskets([*split(source.rows_of(head)), *filter(None, main)], None)
-            except AmbiguousInputError as question:
-                raise InputError(
-                    f"{name} begins unlike the other files. {question.cause} If it is, take it out; if not, give "
-                    f"header=False (--no-header). {option('header')} would skip a line of every file."
-                ) from None
-    return skipped
+        if head is not source.text.head:
+            check_further_file(name, split(source.rows_of(head)), main, is_strict=True)
+    return Top(usual=main[:200])

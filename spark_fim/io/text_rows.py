@@ -15,7 +15,7 @@ from spark_fim.io import wide
 from spark_fim.io.cells import Rows, cells_at, only, strip, trimmed, without_blanks
 from spark_fim.io.delimited import folder_cells
 from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, filled
-from spark_fim.io.values import is_flag, number, without
+from spark_fim.io.values import in_ascii_width, is_flag, number, without
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
 from spark_fim.runners.task import leave_out
@@ -34,9 +34,7 @@ def _without_rows(rows: Rows, dropped: Sequence[int]) -> Rows:
 
 
 def below_header(header: Row, units: int, stream: Iterator[Rows]) -> Iterator[Rows]:
-    """Drop each file's title and header, and the header wherever it is repeated in files joined end to end."""
     expected = _folded(header)
-    telling = len(expected) - 1
     for rows in stream:
         if rows.starts_file and len(rows.cells):
             top = [_folded(row) for row in rows.cells[: MAX_TITLE_ROWS + 2].to_pylist()]
@@ -46,9 +44,15 @@ def below_header(header: Row, units: int, stream: Iterator[Rows]) -> Iterator[Ro
                     f"{', '.join(expected)[:200]!r}. Read them separately, or make the columns agree."
                 )
             rows = rows._replace(cells=rows.cells[top.index(expected) + 1 + units :])
-        alike = pc.equal(pc.utf8_lower(cells_at(rows.cells, telling)), header[telling].lower()).fill_null(False)
-        repeats = [row for row in np.flatnonzero(alike).tolist() if _folded(rows.cells[row].as_py()) == expected]
-        yield _without_rows(rows, [at for row in repeats for at in range(row, min(row + 1 + units, len(rows.cells)))])
+        yield without_repeats(header, units, rows)
+
+
+def without_repeats(header: Row, units: int, rows: Rows) -> Rows:
+    """Files that were joined end to end repeat their header."""
+    telling = len(expected := _folded(header)) - 1
+    alike = pc.equal(pc.utf8_lower(cells_at(rows.cells, telling)), header[telling].lower()).fill_null(False)
+    repeats = [row for row in np.flatnonzero(alike).tolist() if _folded(rows.cells[row].as_py()) == expected]
+    return _without_rows(rows, [at for row in repeats for at in range(row, min(row + 1 + units, len(rows.cells)))])
 
 
 def below_title(count: int, rows: Rows) -> Rows:
@@ -93,16 +97,20 @@ def of_width(needed: int, width: int, rows: Rows) -> Rows:
 
 
 def to_columns(
-    nulls: dict[int, Collection[str]],
+    places: list[int],
+    keys: dict[int, Collection[str]],
     folders: list[str],
     spread: Callable[[pa.Array], pa.Array] | None,
     names: list[str],
     stream: Iterator[Rows],
 ) -> Iterator[pa.RecordBatch]:
-    """`nulls` has the columns to take, and the words that mean no value in each."""
+    """`keys` has the words that mean no value, for each column of order numbers or customers."""
     for rows in stream:
         if len(cells := rows.cells):
-            columns = [without(cells_at(cells, at), words) for at, words in nulls.items()]
+            columns = [
+                without(in_ascii_width(cells_at(cells, at)), keys[at]) if at in keys else cells_at(cells, at)
+                for at in places
+            ]
             yield pa.RecordBatch.from_arrays(
                 [*columns, *folder_cells(folders, rows), *([spread(cells)] if spread else [])], names
             )

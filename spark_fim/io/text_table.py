@@ -13,6 +13,7 @@ import pyarrow as pa
 from spark_fim.encoding.columns import find_column
 from spark_fim.errors import InputError
 from spark_fim.io import text_rows
+from spark_fim.io.amounts import decimal_mark
 from spark_fim.io.basket_lines import ITEMS
 from spark_fim.io.conditions import columns_in, filter_text
 from spark_fim.io.delimited import Delimited
@@ -123,10 +124,10 @@ class TextGrid:
         keys = {find_column(self.schema.names, key, "basket_col") for key in options.basket_col or ()}
         roles = Roles.of(self.schema, options)
         nulls: dict[int, Collection[str]] = {
-            at: NO_VALUE if name in keys and self._holds_codes(at) else () for at, name in kept.items()
+            at: NO_VALUE for at, name in kept.items() if name in keys and self._holds_codes(at)
         }
-        if options.missing != ():
-            nulls |= {at: {*NO_VALUE, *(options.missing or ())} for at, name in kept.items() if name in roles.beside}
+        no_customer = () if options.missing == () else {*NO_VALUE, *(options.missing or ())}
+        nulls |= {at: no_customer for at, name in kept.items() if name in roles.beside}
         rows = self.source.stream(
             quoted=self.source.sep != " " or self.source.dialect.has_bare_lists, marks_starts=True
         )
@@ -142,12 +143,13 @@ class TextGrid:
         rows = rows.map(text_rows.of_width, needed, len(self.in_file)) if needed else rows
         fields = [pa.field(name, pa.string()) for name in (*kept.values(), *self.folders)]
         schema = pa.schema(fields + [ITEMS.with_name(_SPREAD)] * (spread is not None))
-        batches = rows.then(text_rows.to_columns, nulls, self.folders, spread, schema.names)
+        batches = rows.then(text_rows.to_columns, list(kept), nulls, self.folders, spread, schema.names)
         table = self.source.text.table(batches, schema)
         if not options.where:
             return table
         numeric = [name for at, name in kept.items() if any(number(cell) is not None for cell in self.sample(at))]
-        return filter_text(table, options.where, self.schema.names, [*numeric, *self.folders])
+        commas = [name for name in numeric if decimal_mark(self.sample(self.in_file.index(name))) == ","]
+        return filter_text(table, options.where, self.schema.names, [*numeric, *self.folders], commas)
 
 
 def _check_distinct(names: list[str]) -> None:

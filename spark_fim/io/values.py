@@ -20,6 +20,7 @@ NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN",
 NO_VALUE |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
 TRUE_WORDS = frozenset({"true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"})
 FALSE_WORDS = frozenset({"false", "f", "no", "n", "", "-", "falsch", "faux", "falso"})
+_WIDE, _NARROWED = r"[\x{ff01}-\x{ff5e}]", {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:([,. '\u00a0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d+))?", re.ASCII)
@@ -28,6 +29,7 @@ _GROUPED = re.compile(r"[-+]?\d{1,3}(?:([,. '\u00a0\u202f])\d{3})(?:\1\d{3})*(?:
 def number(cell: Any) -> Decimal | None:
     """None also for 1,234, which is a thousand times more in one country than in another."""
     text = str(cell).strip()
+    text = text if text.isascii() else text.translate(_NARROWED)
     if _NUMBER.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text):
         return Decimal(text.replace(",", "."))
     if (grouped := _GROUPED.fullmatch(text)) and (grouped[2] or grouped[1] != "," or text.count(",") > 1):
@@ -74,6 +76,20 @@ def lookalikes(items: Iterable[str]) -> list[list[str]]:
         plain = " ".join(unicodedata.normalize("NFKC", item).casefold().rstrip(".").split())
         spellings.setdefault(plain, []).append(item)
     return [own for plain, own in spellings.items() if len(own) > 1 and len(plain) > 2]
+
+
+def holds(text: pa.Array, characters: str) -> bool:
+    """Whether any string has one of these ASCII characters."""
+    offsets = np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
+    data = (text.buffers()[2] or pa.py_buffer(b""))[offsets[0] : offsets[-1]].to_pybytes()
+    return any(character.encode() in data for character in characters)
+
+
+def in_ascii_width(cells: pa.Array) -> pa.Array:
+    """An East Asian keyboard may type the same digits, letters and signs in full width."""
+    if not pc.string_is_ascii(cells).false_count or not pc.any(pc.match_substring_regex(cells, _WIDE)).as_py():
+        return cells
+    return each_distinct(cells, lambda cell: cell and cell.translate(_NARROWED), pa.string())
 
 
 def is_missing(key: pa.Array) -> Array:

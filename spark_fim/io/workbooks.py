@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import datetime
 import io
+import zipfile
 from typing import Any
 
 from spark_fim.encoding.columns import matching_columns
@@ -35,12 +36,24 @@ def _read_sheets(path: str, content: bytes) -> Sheets:
     except ImportError:
         raise InputError(f'{path} is a workbook. In a clone of spark_fim, run: pip install ".[excel]"') from None
     try:
-        book = load_workbook(io.BytesIO(content))
+        book = load_workbook(_with_errors_as_text(content))
         merges = not path.lower().endswith(".ods")  # The library cannot tell them there.
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names}
         return {name: _as_csv(_rows(sheet, merges)) for name, sheet in sheets.items()}
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path} as a workbook ({error}). If it is a zip archive, unpack it.") from None
+
+
+def _with_errors_as_text(content: bytes) -> io.BytesIO:
+    """The library gives a blank for a cell such as #DIV/0!, which as an amount would count as 0."""
+    if not content.startswith(b"PK"):
+        return io.BytesIO(content)
+    with zipfile.ZipFile(io.BytesIO(content)) as book, zipfile.ZipFile(copy := io.BytesIO(), "w") as changed:
+        for name in book.namelist():
+            part = book.read(name)
+            changed.writestr(name, part.replace(b' t="e"', b' t="str"') if "/worksheets/" in name else part)
+    copy.seek(0)
+    return copy
 
 
 def _rows(sheet: Any, merges: bool) -> list[list[Any]]:

@@ -9,6 +9,7 @@ import pytest
 from pyarrow import orc
 
 import spark_fim
+from spark_fim.io import delimited
 from spark_fim.runners import arrow_files
 from tests.io.asking import advised, baskets
 from tests.support import contents, rows
@@ -75,11 +76,24 @@ def test_files_that_differ_in_separator(fim, save, tmp_path, other):
     assert contents(fim.read_baskets(tmp_path)) == baskets("tea+jam tea jam+bun+tea bun tea tea+bun jam")
 
 
-def test_a_file_that_differs_beyond_those_first_seen(fim, save, tmp_path):
+def test_a_file_that_differs_beyond_those_first_seen(fim, save, tmp_path, monkeypatch):
     for number in range(arrow_files.SNIFFED_FILES):
         save("tea,jam\ntea\n", f"{number}.csv")
-    save("tea;jam\ntea\n", "z.csv")
+    save("tea; bun\ntea\n", "z.csv")
+    expected = baskets("tea+jam tea " * arrow_files.SNIFFED_FILES + "tea+bun tea")
+    assert contents(fim.read_baskets(tmp_path)) == expected
+    monkeypatch.setattr(delimited, "_MIXED_BYTES", 100)
     with pytest.raises(spark_fim.InputError, match=r"files differ.*semicolon"):
+        fim.mine(tmp_path, min_count=1)
+
+
+@pytest.mark.parametrize("files", [1, arrow_files.SNIFFED_FILES])
+@pytest.mark.parametrize("top", ["Sales in May", "# exported", "item1,item2,item3"])
+def test_a_title_that_only_a_later_file_has(fim, save, tmp_path, files, top):
+    for number in range(files):
+        save("tea,jam\ntea\njam,bun,tea\n" * 8, f"{number}.csv")
+    save(f"{top}\ntea,jam\ntea\n", "z.csv")
+    with pytest.raises(spark_fim.InputError, match=f"begins unlike the other files, with '{top[:5]}"):
         fim.mine(tmp_path, min_count=1)
 
 
@@ -130,6 +144,16 @@ def test_a_workbook_reads_as_its_csv_would(fim, tmp_path):
     book.save(tmp_path / "a.xlsx")
     assert advised(fim, tmp_path / "a.xlsx", **LONG) == expected
     assert contents(fim.read_baskets(tmp_path / "a.xlsx", sheet=1, **LONG)) == [["tea"]]
+
+
+def test_a_spreadsheets_error_is_no_amount(fim, tmp_path):
+    pytest.importorskip("python_calamine")
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [["order", "item", "paid"], [1, "tea", 2.5], [1, "jam", "#DIV/0!"]]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(spark_fim.InputError, match="#DIV/0!"):
+        fim.read_baskets(tmp_path / "a.xlsx", value_col="paid", **LONG)
 
 
 def test_a_nul_byte_in_a_column_that_is_not_read(read):

@@ -129,8 +129,13 @@ def test_bins_by_edges_in_text(read):
     text = "id;Spend\n1;9,5\n2;10\n3;NA\n4;1.250,00\n"
     expected = [[], ["Spend=(-inf, 10)"], ["Spend=[10, 99.5)"], ["Spend=[99.5, inf)"]]
     assert read(text, basket_col="id", bins={"spend": [10, 99.5]}) == expected
-    with pytest.raises(spark_fim.InputError, match="'ten' is not plainly a number"):
+    with pytest.raises(spark_fim.InputError, match="'ten', which is no number"):
         read(text + "5;ten", basket_col="id", bins={"spend": 2})
+
+
+def test_bins_go_by_the_columns_decimal_mark(read):
+    expected = [["spend=(-inf, 10)"], ["spend=[10, inf)"], ["spend=[10, inf)"]]
+    assert read("id;spend\n1;9,5\n2;1.250\n3;12 €", basket_col="id", bins={"spend": [10]}) == expected
 
 
 def test_many_numbers_with_no_bins_are_a_question(fim):

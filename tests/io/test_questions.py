@@ -10,7 +10,18 @@ from tests.support import contents
 LONG = {"basket_col": "order", "item_col": "item"}
 BASKET, ONEHOT, ATTRIBUTES = ({"layout": name} for name in ("basket", "onehot", "attributes"))
 
+SPARSE = "".join(f"milk,bread\nbread,rare{n},eggs,milk\nonly{n}\neggs,milk,tea\n" for n in range(15))
+FROM_SPARSE = SPARSE.replace(",", "+")
+REMARKS = "tea,jam,paid\ntea,open\njam,bun,tea,paid\n" * 4
+
 LIKELIEST = {
+    "a title above rare items": ("Sales report\n" + SPARSE, {}, FROM_SPARSE),
+    "a small title above rare items": ("verkauf\n" + SPARSE, {}, FROM_SPARSE),
+    "a title like the items": ("Sales report\n" + SPARSE.title(), {}, FROM_SPARSE.title()),
+    "a title that names an item": ("Sales of milk\n" + SPARSE.replace(",", " "), {"sep": " "}, FROM_SPARSE),
+    "names in files joined end to end": ("item1,item2\na,b\nb\nitem1,item2\na", {}, "a+b b a"),
+    "a remark on each line": (REMARKS, {}, "tea+jam tea jam+bun+tea " * 4),
+    "a shop before each basket": ("north,tea,jam\nsouth,tea\n" * 10, {}, "tea+jam tea " * 10),
     "one quoted cell a row": ('"tea,jam"\n"jam,tea,bun"\n"tea"', {}, "tea+jam jam+tea+bun tea"),
     "a key and a quoted cell": ('tid,items\n1,"tea,jam"\n2,"jam,tea"', {}, "tea+jam tea+jam"),
     "a text column": ("tid,all\n1,tea;jam\n2,tea", {"items_col": "all"}, "tea+jam tea"),
@@ -59,6 +70,7 @@ def test_the_first_advice_gives_the_right_baskets(fim, save, name):
         ("one quoted cell a row", "tea,jam jam,tea,bun tea"),
         ("two columns of lists", "b b"),
         ("row numbers", "1+2+3 2+3 3+1+2+5 4+5"),
+        ("a small title above rare items", "verkauf " + FROM_SPARSE),
         ("a padded header", "itemList tea+jam tea tea+jam+bun"),
         ("a title and no header", "tea jam"),
         ("a header or not", "what tea jam"),
@@ -71,6 +83,10 @@ def test_the_first_advice_gives_the_right_baskets(fim, save, name):
 def test_the_last_advice_gives_the_other_reading(fim, save, name, expected):
     text, options, _ = LIKELIEST[name]
     assert advised(fim, save(text), -1, **options) == baskets(expected)
+
+
+def test_a_first_basket_of_a_rare_code_is_no_title(read):
+    assert read("only99\n" + SPARSE) == baskets("only99 " + FROM_SPARSE)
 
 
 @pytest.mark.core

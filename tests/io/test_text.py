@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 import spark_fim
+from spark_fim.io import lines
 from tests.support import contents
 
 LINES = "order,item,qty\n1,whole milk,2\n1,007,1\n2,NA,1\n2,7,3\n3,whole milk,1\n"
@@ -28,6 +29,7 @@ VARIATIONS = {
     "spaces": lambda text: each_cell(text, lambda cell: f" {cell}  "),
     "spaces around quotes": lambda text: each_cell(text, lambda cell: f' "{cell}" '),
     "blank and empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,\n , ,\n", 2),
+    "padded with NUL": lambda text: text.replace("milk", "milk\0", 1),
     "trailing separator": lambda text: text.replace("\n", ",\n"),
     "excel's hint": lambda text: "sep=;\n" + text.replace(",", ";"),
 }
@@ -95,6 +97,9 @@ def test_a_quoted_line_break_survives_the_splitting_of_a_large_file(fim, tmp_pat
         ("Survey\nwho;a;b\nann;1;0\nbob;1;1\n", "a.csv", {"layout": "onehot"}, [["a"], ["a", "b"]]),
         ("a;b\n1.000e+00;0E+00\n1,0;1.0000\n", "a.csv", {"layout": "onehot", "sep": ";"}, [["a"], ["a", "b"]]),
         ("a,b,\n1,0,0\n1,1,1\n0,0,2\n", "a.csv", {"layout": "onehot"}, [[], ["a"], ["a", "b"]]),
+        ("order,item\n12,a\n\uff11\uff12,b\n", "a.csv", LONG, [["a", "b"]]),
+        ("order,items\n,[a]\n2,[b]\n", "a.csv", {"basket_col": "order"}, [["a"], ["b"]]),
+        ("order;item;paid\n1;a;4,5\n2;b;1.250\n", "a.csv", LONG | {"where": "paid > 100"}, [["b"]]),
         ("order,item\nNA,a\nUS,b\n", "a.csv", LONG, [["a"], ["b"]]),
         ("s1;a\ns1;b\ns2;a\n", "a.dat", {"basket_col": 0, "item_col": 1, "header": False}, [["a"], ["a", "b"]]),
         ("u,d,i\n1,x,a\n1,y,a\n1,x,b\n", "a.csv", {"basket_col": ["u", "d"], "item_col": "i"}, [["a"], ["a", "b"]]),
@@ -134,6 +139,15 @@ def test_other_encodings_are_read_only_when_named(read, encoding):
     assert read(content, encoding=encoding, **LONG) == [["café", "€"]]
     with pytest.raises(spark_fim.InputError, match="--encoding"):
         read(content, **LONG)
+
+
+@pytest.mark.slow
+def test_utf16_is_decoded_in_parts_up_to_a_limit(read, monkeypatch):
+    content = ("order,item\r\n" + "".join(f"{n},café\r\n" for n in range(150_000))).encode("utf-16")
+    assert read(content, encoding="utf-16", **LONG) == [["café"]] * 150_000
+    monkeypatch.setattr(lines, "_MOST_WHOLE_BYTES", 1 << 20)
+    with pytest.raises(spark_fim.LimitError, match="Convert it to UTF-8"):
+        read(content, encoding="utf-16", **LONG)
 
 
 @pytest.mark.parametrize(

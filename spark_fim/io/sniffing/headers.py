@@ -8,7 +8,17 @@ from collections.abc import Sequence
 
 from spark_fim.io.lists import is_list
 from spark_fim.io.questions import AmbiguousInputError, Reading
-from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, below_title, column, filled, is_even, numbered, shape
+from spark_fim.io.sniffing.rows import (
+    MAX_TITLE_ROWS,
+    Row,
+    below_title,
+    column,
+    filled,
+    is_even,
+    lower_rows,
+    numbered,
+    shape,
+)
 from spark_fim.io.values import has_digit, is_flag, lacks_value, number
 
 _JUDGED_COLUMNS = 50
@@ -26,7 +36,7 @@ def header_position(rows: Sequence[Row]) -> int:
     top = rows[: MAX_TITLE_ROWS + 1]
     if listed := [at for at, row in enumerate(top) if any(map(is_list, row))]:
         return max(listed[0] - 1, 0)
-    if not is_even(rows[min(len(rows) // 2, MAX_TITLE_ROWS) :]):
+    if not is_even(lower_rows(rows)):
         return len(rows) - len(below_title(rows))
     widths = [*map(filled, rows)]
     width = Counter([each for each in widths if each > 1] or widths).most_common(1)[0][0]
@@ -98,8 +108,13 @@ def may_be_units(first: Row, body: Sequence[Row]) -> bool:
     words = [first[at] for at in counted if not lacks_value(first[at])]
     if words and not any(map(has_digit, words)):
         return True
-    return bool(body) and _is_bracketed(first) and not any(map(_is_bracketed, body))
+    places = [at for at, cell in enumerate(first) if cell]
+    return (
+        bool(body)
+        and all(map(_is_bracketed, filter(None, first)))
+        and not all(any(map(_is_bracketed, column(body, at))) for at in places)
+    )
 
 
-def _is_bracketed(row: Row) -> bool:
-    return all(cell[0] in "([" and cell[-1] in ")]" for cell in row if cell)
+def _is_bracketed(cell: str) -> bool:
+    return cell[0] in "([" and cell[-1] in ")]"

@@ -49,4 +49,4 @@ def _starts_with_key(rows: Sequence[Row], may_repeat: bool) -> bool:
         return True
     if len(set(firsts)) == len(firsts):
         return len(rows) >= 3 and len(set(others)) < 0.8 * len(others)
-    return may_repeat and len(rows) >= 20 and len(set(firsts)) >= 5
+    return may_repeat and len(rows) >= 20 and len(set(firsts)) > 1

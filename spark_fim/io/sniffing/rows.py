@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import TypeVar
 
 from spark_fim.io.cells import parse, strip
 
 Row = list[str]
+Line = TypeVar("Line", str, Row)
 
 MAX_TITLE_ROWS = 10
 
@@ -41,6 +43,11 @@ def is_even(rows: Sequence[Row]) -> bool:
     odd = [at for at, row in enumerate(rows) if len(row) != width]
     has_footer = odd == [len(rows) - 1] and len(rows) > 4 and len(rows[-1]) == 1
     return width > 1 and (has_footer or rows_that_wide >= (0.9 if len(rows) >= 10 else 1) * len(rows))
+
+
+def lower_rows(rows: Sequence[Line]) -> Sequence[Line]:
+    """Those that are surely below any title."""
+    return rows[min(len(rows) // 2, MAX_TITLE_ROWS) :]
 
 
 def below_title(rows: Sequence[Row]) -> Sequence[Row]:

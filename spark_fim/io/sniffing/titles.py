@@ -7,11 +7,15 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import dropwhile, takewhile
 
+from spark_fim.errors import InputError
+from spark_fim.io.options import option
 from spark_fim.io.questions import AmbiguousInputError, Reading
-from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, filled, numbered
+from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, filled, numbered, shape
+from spark_fim.io.values import has_digit
 
 _HEADER_WORD = re.compile(r"(?i)(\w*[ _]?)?(item|basket|product|transaction)(s|\(s\))?[ _]?(list|names?|set)?")
-_RARE = 0.02  # Of baskets that share no item with any other. Above it, such a first row is nothing odd.
+_RARE = 0.02  # Of baskets that share no item with any other. Above it, such a first row may be one more.
+_ENOUGH_ROWS = 20  # To show that no item has a capital.
 
 
 def rows_above_baskets(with_blanks: list[Row], header: bool | None) -> int:
@@ -19,12 +23,16 @@ def rows_above_baskets(with_blanks: list[Row], header: bool | None) -> int:
     rows = [row for row in with_blanks if row]
     if header is False or not rows:
         return 0
-    rows_with = Counter(cell for row in rows for cell in set(row) if cell and not cell.isdecimal())
-    is_own = [not _is_numbers(row) and all(rows_with[cell] <= 1 for cell in row) for row in rows]
-    own = len(list(takewhile(bool, is_own[:-1][:MAX_TITLE_ROWS])))
-    marked = _marked_top_rows(with_blanks, own)
-    stand_out = own if len(rows) - own >= 2 and sum(is_own[own:]) <= _RARE * len(rows) else 0
-    counts = [marked] if marked else list(range(stand_out, 0, -1))
+    is_own = _are_own(rows)
+    own = _leading(is_own)
+    if marked := _marked_top_rows(with_blanks, own):
+        counts = [marked]
+    elif len(rows) - own >= 2 and _are_rare(is_own, own):
+        counts = [*range(own, 0, -1)][:6]
+    else:  # Only codes like the other items are then plainly items.
+        shapes = {shape(cell) for row in rows[own:] for cell in row if has_digit(cell)}
+        is_unlike = [not shapes.issuperset(map(shape, filter(None, row))) for row in rows[:own]]
+        counts = [*range(1, _leading([*is_unlike, False]) + 1)][:3] if len(rows) - own >= 2 else []
     if header and len(counts) <= 1:
         return max(counts, default=1)
     if not counts:
@@ -38,13 +46,44 @@ def rows_above_baskets(with_blanks: list[Row], header: bool | None) -> int:
     raise AmbiguousInputError(f"The first line ({first!r}) may be a title or header, not a basket.", readings)
 
 
+def check_further_file(name: str, with_blanks: list[Row], others: list[Row], *, is_strict: bool) -> None:
+    """The other files' baskets show which words are items. Among many files, some begin with a rare one."""
+    rows = [row for row in (*with_blanks, *others) if row]
+    own = _leading(is_own := _are_own(rows))
+    stands_out = is_strict and own and len(rows) - own >= 2 and _are_rare(is_own, own)
+    if any(with_blanks) and (stands_out or _marked_top_rows([*with_blanks, *filter(None, others)], own)):
+        raise InputError(
+            f"{name} begins unlike the other files, with {' '.join(rows[0])[:80].strip()!r}. If that is a title or "
+            f"header, take it out; if not, give header=False (--no-header). {option('header')} would skip a line of "
+            "every file."
+        )
+
+
+def _are_own(rows: list[Row]) -> list[bool]:
+    """For each row, whether it has words, and no other row has any of them."""
+    rows_with = Counter(cell for row in rows for cell in set(row) if cell and not cell.isdecimal())
+    return [not _is_numbers(row) and all(rows_with[cell] <= 1 for cell in row) for row in rows]
+
+
+def _leading(flags: list[bool]) -> int:
+    return len(list(takewhile(bool, flags[:-1][:MAX_TITLE_ROWS])))
+
+
+def _are_rare(is_own: list[bool], own: int) -> bool:
+    return sum(is_own[own:]) <= _RARE * len(is_own)
+
+
 def _marked_top_rows(with_blanks: list[Row], own: int) -> int:
     """`own` leading rows have no word that another row has."""
     rows = [row for row in with_blanks if row]
     comments = _only_at_top(rows, lambda row: row[0].startswith("#"))
     title = comments or _only_at_top(rows, lambda row: not _is_numbers(row)) or _set_off_phrases(with_blanks, own)
-    names = [at for at in range(title, max(own, 1)) if _is_column_names(rows, at)]
-    return names[-1] + 1 if names else title
+    if names := [at for at in range(title, max(own, 1)) if is_column_names(rows, at)]:
+        return names[-1] + 1
+    if not title and len(rows) >= _ENOUGH_ROWS:  # A title's words may be items too.
+        title = _only_at_top(rows, lambda row: any(cell[:1].isupper() for cell in row))
+        return title if title >= own else 0
+    return title
 
 
 def _is_numbers(row: Row) -> bool:
@@ -72,9 +111,9 @@ def _from_first_filled(rows: list[Row]) -> list[Row]:
     return list(dropwhile(lambda row: not row, rows))
 
 
-def _is_column_names(rows: list[Row], at: int) -> bool:
+def is_column_names(rows: list[Row], at: int) -> bool:
     """Names such as item1, item2, item3, or the one name "items"."""
-    names, below = rows[at], rows[at + 1 :]
+    names, below = rows[at], [row for row in rows[at + 1 :] if row != rows[at]]  # Files joined end to end repeat it.
     recurs = any(cell and not cell.isdecimal() and cell in row for row in below for cell in names[:3])
     if recurs or not below:
         return False
