@@ -55,7 +55,9 @@ scored AS (SELECT one, other, xy, 2 * ({_LLR}) AS llr FROM counted WHERE xy * n 
 turned AS (
     SELECT CASE side WHEN 0 THEN one ELSE other END AS own, CASE side WHEN 0 THEN other ELSE one END AS partner, xy, llr
     FROM scored CROSS JOIN (VALUES (0), (1)) AS sides(side)),
-ranked AS (SELECT *, row_number() OVER (PARTITION BY own ORDER BY llr DESC, xy DESC, partner) AS rank FROM turned)
+ranked AS (
+    SELECT *, row_number() OVER (PARTITION BY own ORDER BY round(llr, 8) DESC, xy DESC, partner) AS rank
+    FROM turned)
 SELECT a.item AS item, b.item AS partner, xy AS freq, llr, rank
 FROM ranked JOIN singles a ON a.code = own JOIN singles b ON b.code = partner WHERE rank <= 10
 """

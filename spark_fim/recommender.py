@@ -3,38 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from spark_fim.encoding.columns import Columns, matching_columns
 from spark_fim.encoding.lookup import Lookup
 from spark_fim.errors import InputError, check_whole
-from spark_fim.kernels.matching import Workspace, match_cart, workspace
 from spark_fim.result.loading import read_tables
 from spark_fim.result.opening import Saved, open_saved
 from spark_fim.result.saving import RESULT
 from spark_fim.result.target import Target
+from spark_fim.rules.carts import CartMatcher, Recommendation
 from spark_fim.rules.groups import own_groups
 from spark_fim.rules.labels import commonest_names
-from spark_fim.rules.matcher import DEFAULT_TOP_N, FIGURES, build_matcher, usable_rules
+from spark_fim.rules.matcher import DEFAULT_TOP_N, build_matcher, usable_rules
 from spark_fim.runners.choice import session_of, spark_runner
 from spark_fim.runners.table import Table
 from spark_fim.runners.threads import ThreadRunner
-
-
-class Recommendation(NamedTuple):
-    """An item, and the best rule that leads to it."""
-
-    item: Any
-    confidence: float
-    lift: float
-    freq: int | None
-    antecedent: list[Any]
 
 
 class Recommender:
@@ -63,16 +52,11 @@ class Recommender:
         matcher = build_matcher(usable_rules(table, columns, group_types, rank_by, min_lift).collect())
         self.group_by = columns.group_names
         """The columns whose values `recommend` needs as its `group`."""
-        self._size, self._matcher, self._lookup = (
-            matcher.size,
-            matcher,
-            Lookup(matcher.codebook, matcher.values, matcher.group_values),
-        )
-        self._figures = [_reader(matcher.figures[name]) for name in FIGURES]
+        self._size, self._lookup = matcher.size, Lookup(matcher.codebook, matcher.values, matcher.group_values)
+        self._carts = CartMatcher(matcher, self._lookup.values)
+        self._carts.best([], 1)  # So that the first cart does not wait for the kernel.
         self.item_type = matcher.item_type
         self.name_table = None if names is None else commonest_names(_runner_of(names), names)
-        self._idle: list[Workspace] = [workspace(matcher.rule_index, len(matcher.values))]
-        match_cart(matcher.rule_index, self._idle[0], 0, 1)  # So that the first cart does not wait for the kernel.
 
     @cached_property
     def names(self) -> dict[Any, str]:
@@ -114,24 +98,8 @@ class Recommender:
         """
         if type(top_n) is not int or top_n < 1:
             check_whole("top_n", top_n)
-        lookup, matcher = self._lookup, self._matcher
-        codes, values = lookup.codes(cart, self._group_key(group)), lookup.values
-        try:
-            work = self._idle.pop()
-        except IndexError:  # Other threads have them all.
-            work = workspace(matcher.rule_index, len(values))
-        work.cart[: len(codes)] = codes
-        found = match_cart(matcher.rule_index, work, len(codes), min(int(top_n), len(values)))
-        offers = work.best[:found].tolist()
-        self._idle.append(work)
-
-        (confidence, lift, freq), (offsets, items) = self._figures, matcher.antecedents
-        answer = []
-        for offer in offers:
-            rule = matcher.rule_of.item(offer)
-            because = [values[code] for code in items[offsets.item(rule) : offsets.item(rule + 1)].tolist()]
-            item = values[matcher.rule_index.item_of.item(offer)]
-            answer.append(Recommendation(item, confidence(rule), lift(rule), freq(rule), because))
+        key = None if group is None and self._lookup.group_count < 2 else self._group_key(group)
+        answer = self._carts.best(self._lookup.codes(cart, key), top_n)
         return [*map(self._labelled, answer)] if label else answer
 
     def recommend_many(
@@ -149,14 +117,12 @@ class Recommender:
             raise InputError(f"There are {len(carts):,} carts but {len(groups):,} groups. Give one for each cart.")
         return [self.recommend(c, top_n, group=g, label=label) for c, g in zip(carts, groups, strict=True)]
 
-    def _group_key(self, group: Any) -> tuple[Any, ...] | None:
+    def _group_key(self, group: Any) -> tuple[Any, ...]:
         if group is None:
-            if self._lookup.group_count > 1:
-                raise InputError(
-                    f"The rules are grouped by {', '.join(self.group_by)}. Pass the cart's group=, which for a "
-                    "null group is (None,)."
-                )
-            return None
+            raise InputError(
+                f"The rules are grouped by {', '.join(self.group_by)}. Pass the cart's group=, which for a null "
+                "group is (None,)."
+            )
         if isinstance(group, Mapping):
             key = tuple(group[own] for name in self.group_by for own in matching_columns(list(group), name)[:1])
         else:
@@ -185,8 +151,3 @@ def _as_table(rules: Any) -> Table:
     if isinstance(rules, str | os.PathLike):
         raise InputError(f"To open a saved result, use Recommender.load({os.fspath(rules)!r}).")
     return _runner_of(rules).table_in(rules)
-
-
-def _reader(column: pa.ChunkedArray) -> Callable[[int], Any]:
-    """Gives a row's value as a Python one, many times faster than Arrow does."""
-    return (np.array(column.to_pylist(), object) if column.null_count else column.to_numpy()).item

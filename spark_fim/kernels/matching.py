@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from spark_fim.kernels.jit import Array, inner, kernel
+from spark_fim.kernels.jit import Array, Deferred, inner, kernel
 from spark_fim.kernels.sets import Sets, group_rows, sort
 from spark_fim.kernels.trie import Children, find_child, from_itemsets, index_children
 
@@ -94,8 +96,14 @@ def _match(index: RuleIndex, basket: Array, top_n: int, work: Workspace) -> int:
     return min(kept, top_n)
 
 
+def cart_kernel(index: RuleIndex) -> Callable[[RuleIndex, Workspace, int, int], int]:
+    """`_match_cart` compiled for this index. Numba's check of the types at each call would take most of the time."""
+    types = map(import_module("numba").typeof, (index, workspace(index, 2), 0, 0))
+    return cast(Deferred, _match_cart).compiled.compile(tuple(types))
+
+
 @kernel
-def match_cart(index: RuleIndex, work: Workspace, length: int, top_n: int) -> int:
+def _match_cart(index: RuleIndex, work: Workspace, length: int, top_n: int) -> int:
     """`best_offers` for the distinct items at the start of `work.cart`. Returns how many it left in `work.best`."""
     sort(work.cart[:length])
     return _match(index, work.cart[:length], top_n, work)
