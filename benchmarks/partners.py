@@ -143,6 +143,11 @@ def million_rules():
 _FIRST_CART = "import sys, spark_fim; assert spark_fim.Recommender.load(sys.argv[1]).recommend({!r})"
 
 
+def _serve(recommender, carts):
+    for cart in carts:
+        recommender.recommend(cart)
+
+
 def recommender(_spark):
     """One cart of 5 items against 1M rules, beside a dictionary; and a new process's time to its first answer."""
     for name, baskets, rules in million_rules():
@@ -153,8 +158,8 @@ def recommender(_spark):
             ours, theirs = fim.Recommender.load(folder), RuleDictionary(rules)
             command = [sys.executable, "-c", _FIRST_CART.format(next(filter(ours.recommend, carts))), folder]
             cold = timed(partial(subprocess.run, command, check=True))
-        mine, peer = in_turns(*(lambda own=own, carts=carts: [*map(own.recommend, carts)] for own in (ours, theirs)))
-        same(mine.answer, peer.answer)
+        same(*([*map(own.recommend, carts)] for own in (ours, theirs)))
+        mine, peer = in_turns(*(partial(_serve, own, carts) for own in (ours, theirs)))
         figures = {"µs a cart": round(mine.seconds / len(carts) * 1e6, 1), "new process s": round(cold.seconds, 2)}
         title = f"{len(carts):,} carts, {len(rules):,} rules: {name}"
         yield versus(title, mine.seconds, peer.seconds, "a dictionary", must=1, aim=5, **figures)

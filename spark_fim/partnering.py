@@ -122,10 +122,10 @@ def _find_once(run: Run, baskets: Table, columns: Columns, wanted: Wanted) -> tu
     start, report = time.perf_counter(), run.report
     packed = PackedBaskets(run, baskets, columns, wanted.max_basket_size)
     db = packed.database(ItemFilter(min_count=wanted.min_count, exclude=wanted.exclude))
-    items = db.vocabulary.by_value()
+    items = db.vocabulary.take(order := db.vocabulary.value_order())
     figures = shrink(items.counts), items.groups, items.group_sizes
     ranking = Ranking(min(wanted.top_n, NO_LIMIT), wanted.rank_by, wanted.min_lift, None, *figures)
-    found = partners_table(db, columns, ranking, wanted.figures)
+    found = partners_table(db, columns, order, ranking, wanted.figures)
     run.scratch.free()
 
     report.algorithm, report.min_count = "partners", wanted.min_count

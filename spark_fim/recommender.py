@@ -19,7 +19,7 @@ from spark_fim.result.saving import RESULT
 from spark_fim.result.target import Target
 from spark_fim.rules.carts import CartMatcher, Recommendation
 from spark_fim.rules.groups import own_groups
-from spark_fim.rules.labels import commonest_names
+from spark_fim.rules.labels import commonest_names, label_rows
 from spark_fim.rules.matcher import DEFAULT_TOP_N, build_matcher, usable_rules
 from spark_fim.runners.choice import session_of, spark_runner
 from spark_fim.runners.table import Table
@@ -55,13 +55,16 @@ class Recommender:
         self._size, self._lookup = matcher.size, Lookup(matcher.codebook, matcher.values, matcher.group_values)
         self._carts = CartMatcher(matcher, self._lookup.values)
         self._carts.best([], 1)  # So that the first cart does not wait for the kernel.
-        self.item_type = matcher.item_type
+        self._items, self.item_type = matcher.values, matcher.item_type
         self.name_table = None if names is None else commonest_names(_runner_of(names), names)
 
     @cached_property
     def names(self) -> dict[Any, str]:
-        """The name of each item of the rules that has one."""
-        return {} if self.name_table is None else self._lookup.by_item(self.name_table)
+        """Each item of the rules as `label` shows it. Empty if there are no names."""
+        if self.name_table is None:
+            return {}
+        labels = label_rows(pa.table({"item": self._items}), self.name_table)["item"]
+        return dict(zip(self._lookup.values, labels.to_numpy(), strict=True))
 
     @classmethod
     def load(
@@ -133,7 +136,7 @@ class Recommender:
         return key
 
     def _labelled(self, each: Recommendation) -> Recommendation:
-        item, *because = (self.names.get(code, str(code)) for code in (each.item, *each.antecedent))
+        item, *because = (self.names.get(code, code) for code in (each.item, *each.antecedent))
         return each._replace(item=item, antecedent=because)
 
     def __repr__(self) -> str:

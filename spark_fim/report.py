@@ -75,6 +75,10 @@ class Report:
     def headline(self) -> str:
         noun = "itemsets" if self.kind == "all" else f"{self.kind} itemsets"
         found = f"{self.itemsets:,} {noun}" + ("" if self.exact else " (APPROXIMATE, from a sample)")
+        if self.kind == "rules":  # Partners, or rules that were saved by themselves.
+            found = f"{self.details['rules']:,} rules"
+            if not self.algorithm:
+                return found
         where = f"{self.baskets:,} baskets" + (f" of {self.groups:,} groups" if self.groups > 1 else "")
         bar = f"{'lowest ' if self.groups > 1 else ''}minimum count {self.min_count:,}"
         engine = "on Spark" if self.engine == "spark" else "in this process"

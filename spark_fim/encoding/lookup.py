@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_fim.encoding.named_values import as_type
 from spark_fim.encoding.types import describe
@@ -34,7 +33,7 @@ class Lookup:
     def __init__(self, codebook: Codebook, values: pa.Array, group_values: Sequence[pa.Array]) -> None:
         """The codes must be in order of group."""
         self.values, self.group_count = _as_python(values), len(codebook.group_keys)
-        self._values, self._group_types = values, [column.type for column in group_values]
+        self._type, self._group_types = values.type, [column.type for column in group_values]
         self._python_type = next((kind for test, kind in _PYTHON_TYPES if test(values.type)), object)
         self._needs_no_cast = self._python_type in (str, bytes, Integral)
         edges = np.searchsorted(codebook.groups, np.arange(self.group_count + 1)).tolist()
@@ -70,10 +69,10 @@ class Lookup:
             if isinstance(item, float) and (math.isnan(item) or (item.is_integer() and self._python_type is Integral)):
                 return None  # pandas has NaN for a missing value, and so turns whole numbers into floats.
             raise InputError(
-                f"The rules' items are {describe(self._values.type)}, but the cart has {item!r:.80}, of type "
+                f"The rules' items are {describe(self._type)}, but the cart has {item!r:.80}, of type "
                 f"{type(item).__name__}. Convert the cart's items."
             )
-        return item if self._needs_no_cast else _nearest(item, self._values.type)
+        return item if self._needs_no_cast else _nearest(item, self._type)
 
     def _of_group(self, group: tuple[Any, ...]) -> dict[Any, int]:
         if group not in self._by_group:
@@ -83,14 +82,6 @@ class Lookup:
                     raise InputError(f"The group {own!r:.80} is no {describe(data_type)}, as the rules' groups are.")
             group = typed
         return self._by_group.get(group, {})
-
-    def by_item(self, pairs: pa.Table) -> dict[Any, Any]:
-        """A table's second column, by the items in its first. Those of another type are compared as text."""
-        own, theirs = self._values, pairs.column(0).combine_chunks()
-        if own.type != theirs.type:
-            own, theirs = own.cast(pa.string()), theirs.cast(pa.string())
-        found = _as_python(pairs.column(1).combine_chunks().take(pc.index_in(own, value_set=theirs)))
-        return {item: value for item, value in zip(self.values, found, strict=True) if value is not None}
 
 
 def _as_python(values: pa.Array) -> list[Any]:

@@ -12,25 +12,32 @@ from spark_fim.kernels.projection import Projections, look_ahead, project_in_tur
 from spark_fim.kernels.sets import Sets, group_rows
 
 _LINKS_AT_ONCE = 1 << 16  # So few stay in the processor's cache while they are scored.
+_CODE_BITS = 24  # Settings.max_frequent_items keeps codes within this.
 
 
 class Links(NamedTuple):
-    """Pairs of items that share baskets."""
+    """Pairs of items that share baskets. A column that is not known is empty."""
 
     items: Array
     partners: Array
     counts: Array
-    customers: Array  # Empty where customers are not counted.
+    customers: Array = np.empty(0, np.uint32)
+    scores: Array = np.empty(0)
 
     def take(self, rows: Array) -> Links:
         return Links(*(column.take(rows) if len(column) else column for column in self))
 
+    def where(self, chosen: Array) -> Links:
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def slice(self, start: int, stop: int) -> Links:
+        return Links(*(column[start:stop] for column in self))
+
 
 class _Tally(NamedTuple):
-    """For one root. All but `met` are zero between roots."""
+    """Each root counts up from a floor above all earlier counts, so that nothing has to be cleared."""
 
     counts: Array
-    met: Array
     customers: Array
     last_customer: Array
 
@@ -42,15 +49,14 @@ def count_links(
 
     If the baskets are in order of customer, `customer_starts` says where each one's items begin.
     """
-    tally = _Tally(*np.zeros((4, item_count + 1), np.uint32))
     out = Links(*np.empty((4, _LINKS_AT_ONCE + item_count), np.uint32))
     for left, projections in project_in_turns(baskets, item_count, roots.astype(np.int64)):
-        owners = np.empty(0, np.uint32)
+        tally, owners = _Tally(*np.zeros((3, item_count), np.uint32)), np.empty(0, np.uint32)
         if customer_starts is not None:
             owners = np.searchsorted(customer_starts, projections.spans[:, 0], "right").astype(np.uint32)
         while len(left):
             done, found = _count_links(baskets.items, projections, owners, left, min_count, tally, out)
-            own = Links(*(column[:found].copy() for column in out))
+            own = Links(*(column.copy() for column in out.slice(0, found)))
             yield own if len(owners) else own._replace(customers=owners)
             left = left[done:]
 
@@ -59,45 +65,35 @@ def count_links(
 def _count_links(
     items: Array, projections: Projections, owners: Array, roots: Array, min_count: int, tally: _Tally, out: Links
 ) -> tuple[int, int]:
+    """The roots must ascend."""
     found = np.int64(0)
     for done, root in enumerate(roots):
         if found >= _LINKS_AT_ONCE:
             return done, found
-        start, stop = projections.starts[root], projections.starts[root + 1]
-        spans = projections.spans[start:stop]
+        floor, stop = projections.starts[root], projections.starts[root + 1]
+        spans, met = projections.spans[floor:stop], out.partners[found:]
+        met = met[: _count_baskets(items, spans, floor, min_count, tally.counts, met)]
         if len(owners):
-            _count_customers(items, spans, owners[start:stop], tally)
-        for partner in tally.met[: _count_baskets(items, spans, root, tally)]:
-            out.items[found], out.partners[found], out.counts[found] = root, partner, tally.counts[partner]
-            if len(owners):
-                out.customers[found] = tally.customers[partner]
+            for partner in met:
                 tally.customers[partner] = tally.last_customer[partner] = 0
-            found += tally.counts[partner] >= min_count
-            tally.counts[partner] = 0
+            _count_customers(items, spans, owners[floor:stop], tally)
+        for partner in met:
+            out.items[found], out.counts[found] = root, tally.counts[partner] - floor
+            out.customers[found] = tally.customers[partner] if len(owners) else 0
+            found += 1
     return len(roots), found
 
 
 @inner
-def _count_baskets(items: Array, spans: Array, root: int, tally: _Tally) -> int:
-    counts, met, distinct = tally.counts, tally.met, np.uint64(0)
-    pairs = 0
-    for span in range(len(spans)):
-        pairs += np.int64(spans[span, 1]) - np.int64(spans[span, 0])
-    will_sweep = pairs > 2 * (len(counts) - root)  # That is then cheaper than noting each partner as it is met.
+def _count_baskets(items: Array, spans: Array, floor: int, min_count: int, counts: Array, met: Array) -> int:
+    """Lists in `met` the partners that reach `min_count`."""
+    distinct, least, enough = np.uint64(0), np.uint32(floor), np.uint64(floor + min_count)
     for span in range(len(spans)):
         look_ahead(items, spans, span)
-        if will_sweep:
-            for at in range(np.uint64(spans[span, 0] + 1), np.uint64(spans[span, 1])):
-                counts[items[at]] += 1
-        else:
-            for at in range(np.uint64(spans[span, 0] + 1), np.uint64(spans[span, 1])):
-                met[distinct] = partner = items[at]
-                distinct += np.uint64(counts[partner] == 0)
-                counts[partner] += 1
-    if will_sweep:
-        for later in range(np.uint64(root + 1), np.uint64(len(counts) - 1)):
-            met[distinct] = later
-            distinct += np.uint64(counts[later] != 0)
+        for at in range(np.uint64(spans[span, 0] + 1), np.uint64(spans[span, 1])):
+            met[distinct] = partner = items[at]
+            counts[partner] = count = np.uint64(max(counts[partner], least)) + np.uint64(1)
+            distinct += np.uint64(count == enough)
     return np.int64(distinct)
 
 
@@ -123,13 +119,14 @@ def add_to_rows(baskets: Sets, row_starts: Array, cells: Array) -> None:
                     cells[np.uint64(base + baskets.items[later])] += 1
 
 
-def best_of_each(items: Array, scores: Array, tie_breaks: Array, top_n: int, bars: Array) -> Array:
-    """The positions of each item's `top_n` highest, by item and then best first.
+def best_of_each(links: Links, top_n: int, bars: Array, *, in_order: bool) -> Links:
+    """Each item's `top_n` links with the highest score, then count, then the first partner.
 
-    Where an item has that many, `bars[item]` rises to the last one's score.
+    They come by item, and with `in_order` best first. Where some are dropped, `bars[item]` rises to the last score.
     """
-    starts, order = group_rows(items, len(bars))
-    return order[: _keep_best(starts, order, scores, tie_breaks, top_n, bars)]
+    starts, order = group_rows(links.items, len(bars))
+    tie_breaks = (links.counts.astype(np.int64) << _CODE_BITS) - links.partners
+    return links.take(order[: _keep_best(starts, order, links.scores, tie_breaks, top_n, in_order, bars)])
 
 
 @inner
@@ -151,19 +148,22 @@ def _sink(heap: Array, size: int, at: int, position: int, scores: Array, tie_bre
 
 
 @kernel
-def _keep_best(starts: Array, order: Array, scores: Array, tie_breaks: Array, top_n: int, bars: Array) -> int:
+def _keep_best(
+    starts: Array, order: Array, scores: Array, tie_breaks: Array, top_n: int, in_order: bool, bars: Array
+) -> int:
     kept = 0
     for item in range(len(bars)):
         heap = order[starts[item] : starts[item + 1]]
         size = min(top_n, len(heap))
-        for at in range(size // 2 - 1, -1, -1):
-            _sink(heap, size, at, heap[at], scores, tie_breaks)
+        if in_order or len(heap) > top_n:
+            for at in range(size // 2 - 1, -1, -1):
+                _sink(heap, size, at, heap[at], scores, tie_breaks)
         for position in heap[size:]:
             if _is_worse(scores, tie_breaks, heap[0], position):
                 _sink(heap, size, np.int64(0), position, scores, tie_breaks)
-        if size == top_n:
+        if len(heap) > top_n:
             bars[item] = max(bars[item], scores[heap[0]])
-        for last in range(size - 1, 0, -1):
+        for last in range(size - 1 if in_order else 0, 0, -1):
             position, heap[last] = heap[last], heap[0]
             _sink(heap, last, np.int64(0), position, scores, tie_breaks)
         for at in range(size):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -32,15 +33,16 @@ _LINK_WEIGHT = 64  # A link on a shortlist takes the memory of about this many i
 _ROWS_AT_ONCE = 1 << 18
 
 
-def partners_table(db: Database, columns: Columns, ranking: Ranking, figures: list[str]) -> Table:
-    """The ranking's codes are those of `db.vocabulary.by_value()`."""
-    run, code_of = db.run, np.argsort(db.vocabulary.value_order()).astype(np.uint32)
+def partners_table(db: Database, columns: Columns, order: Array, ranking: Ranking, figures: list[str]) -> Table:
+    """`order` has the rank of each of the ranking's codes."""
+    run, code_of = db.run, np.empty(len(order), np.uint32)
+    code_of[order] = np.arange(len(order))
     most = max(run.settings.task_items // _LINK_WEIGHT, 1)
     edges = _merge_ranges(db, ranking, most)
     shortlisted = partial(_shortlisted, ranking, code_of, most, edges)
 
     common = _commonest(db)
-    others = np.setdiff1d(np.arange(db.item_count), common)
+    others = np.delete(np.arange(db.item_count), common)
     sent = None
     if len(others):
         count = partial(_count_projections, shortlisted, db.item_count, db.min_count)
@@ -49,14 +51,14 @@ def partners_table(db: Database, columns: Columns, ranking: Ranking, figures: li
     summed = run.runner.deal(list(shortlisted(_sum_rows(db, common))), 1)
     with run.step("find partners", db.item_count) as record:
         inboxes = (sent or summed).shuffle(len(edges) - 1, after=summed if sent and len(common) else None)
-        stored, record.shuffled = run.results.keep(inboxes.then(_merge, ranking), 2), True
+        stored, record.shuffled = run.results.keep(inboxes.then(_merge, ranking.top_n, db.item_count), 2), True
     if sent:
         db.verify(stored.ledger)
 
     numbers = [pa.field(name, pa.float64() if name in MEASURES else pa.int64(), False) for name in [*figures, "rank"]]
     schema = pa.schema([*columns.groups, columns.list_field("antecedent"), columns.list_field("consequent"), *numbers])
-    by_value = db.vocabulary.by_value()
-    expand = partial(_to_batches, ranking, by_value.values, by_value.group_values, figures, schema.names)
+    values, keys = db.vocabulary.values.take(order), db.vocabulary.group_values
+    expand = partial(_to_batches, ranking, values, keys, figures, schema.names)
     return Table.of_stream(stored.field(1).then(expand), schema, rows=sum(stored.notes))
 
 
@@ -97,7 +99,7 @@ def _sum_rows(db: Database, roots: Array) -> Iterator[Links]:
         for start in range(0, len(cells), _ROWS_AT_ONCE):
             places = start + np.flatnonzero(cells[start : start + _ROWS_AT_ONCE] >= db.min_count)
             rows = np.searchsorted(starts, places, "right") - 1
-            yield Links(own[rows], own[rows] + places - starts[rows] + 1, cells[places].astype(np.int64), places[:0])
+            yield Links(own[rows], own[rows] + places - starts[rows] + 1, cells[places].astype(np.int64))
 
 
 def _tally_rows(roots: Array, starts: Array, scan: Scan) -> Array:
@@ -118,28 +120,30 @@ def _shortlisted(
     ranking: Ranking, code_of: Array, most: int, edges: Array, counted: Iterable[Links]
 ) -> Iterator[tuple[int, Links]]:
     """The best links among these pairs of ranks, each addressed to the task that merges its item's lists."""
-    lists = Shortlists(ranking)
+    lists = Shortlists(ranking.top_n, len(code_of))
     for pairs in counted:
-        lists.add_pairs(pairs._replace(items=code_of.take(pairs.items), partners=code_of.take(pairs.partners)))
+        coded = pairs._replace(items=code_of.take(pairs.items), partners=code_of.take(pairs.partners))
+        for links in ranking.both_ways(coded):
+            lists.add(links)
         if lists.size > most:
             yield from _addressed(edges, lists)
     yield from _addressed(edges, lists)
 
 
 def _addressed(edges: Array, lists: Shortlists) -> Iterator[tuple[int, Links]]:
-    for links in lists.drain():
-        cuts = np.searchsorted(links.items, edges)
+    for links in lists.drain(in_order=False):
+        cuts = np.searchsorted(links.items, edges.astype(np.uint32))
         for task in np.flatnonzero(np.diff(cuts)).tolist():
-            yield task, Links(*(shrink(column[cuts[task] : cuts[task + 1]]) for column in links))
+            *whole_numbers, scores = links.slice(cuts[task], cuts[task + 1])
+            yield task, Links._make([*map(shrink, whole_numbers), scores])
 
 
-def _merge(ranking: Ranking, inboxes: Iterator[Inbox[Links]]) -> Iterator[tuple[int, Links]]:
+def _merge(top_n: int, item_count: int, inboxes: Iterator[Inbox[Links]]) -> Iterator[tuple[int, Links]]:
     for inbox in inboxes:
-        lists = Shortlists(ranking)
-        for pieces in (inbox.first, inbox.pieces):
-            for links in pieces:
-                lists.add(links)
-        yield from ((len(links.items), links) for links in lists.drain())
+        lists = Shortlists(top_n, item_count)
+        for links in chain(inbox.first, inbox.pieces):
+            lists.add(links)
+        yield from ((len(links.items), links) for links in lists.drain(in_order=True))
 
 
 def _to_batches(
@@ -151,10 +155,11 @@ def _to_batches(
     stream: Iterator[Links],
 ) -> Iterator[pa.RecordBatch]:
     for whole in stream:
-        ranks = np.arange(len(whole.items)) - np.searchsorted(whole.items, whole.items) + 1
+        lengths = np.bincount(whole.items)
+        ranks = np.arange(1, len(whole.items) + 1) - np.repeat(offsets_of(lengths)[:-1], lengths)
         for start in range(0, len(ranks), _ROWS_AT_ONCE):
-            links = Links(*(column[start : start + _ROWS_AT_ONCE] for column in whole))
+            counts = ranking.counts(links := whole.slice(start, start + _ROWS_AT_ONCE))
             groups = [column.take(ranking.groups[links.items]) for column in group_values]
             sides = [list_array(np.arange(len(codes) + 1), values.take(codes)) for codes in links[:2]]
-            numbers = [*(ranking.column(name, links) for name in figures), ranks[start : start + _ROWS_AT_ONCE]]
+            numbers = [*(ranking.column(name, links, counts) for name in figures), ranks[start : start + _ROWS_AT_ONCE]]
             yield pa.RecordBatch.from_arrays([*groups, *sides, *map(pa.array, numbers)], names)

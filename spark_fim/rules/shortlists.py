@@ -11,8 +11,7 @@ from spark_fim.kernels.jit import Array
 from spark_fim.kernels.partners import Links, best_of_each
 from spark_fim.rules.measures import LOWEST_FIRST, MEASURES, Counts
 
-_CODE_BITS = 24  # Settings.max_frequent_items keeps codes below this.
-_FEWEST_TO_SORT = 1 << 16
+_FEWEST_TO_SORT, _MOST_TO_WAIT = 1 << 16, 1 << 21
 
 
 class Ranking(NamedTuple):
@@ -31,60 +30,50 @@ class Ranking(NamedTuple):
         own = links.counts, self.item_counts.take(links.items), self.item_counts.take(links.partners), totals
         return Counts(*(counts.astype(np.float64) for counts in own))
 
-    def allowed(self, links: Links) -> Links:
-        if self.min_customers:
-            links = links.take(np.flatnonzero(links.customers >= self.min_customers))
-        if self.min_lift:
-            links = links.take(np.flatnonzero(MEASURES["lift"](self.counts(links)) >= self.min_lift))
-        return links
-
-    def column(self, name: str, links: Links) -> Array:
+    def column(self, name: str, links: Links, counts: Counts) -> Array:
+        if name == self.rank_by == "llr" and len(links.scores):  # It is costly, and the same in both directions.
+            return links.scores
         if name in MEASURES:
-            return MEASURES[name](self.counts(links))
+            return MEASURES[name](counts)
         return (links.counts if name == "freq" else links.customers).astype(np.int64)
 
-    def scores(self, links: Links) -> Array:
+    def both_ways(self, pairs: Links) -> Iterator[Links]:
+        """The pairs that may be listed, scored as links from each of their items."""
+        if self.min_customers:
+            pairs = pairs.where(pairs.customers >= self.min_customers)
+        counts = self.counts(pairs)
+        if self.min_lift and not (passes := MEASURES["lift"](counts) >= self.min_lift).all():
+            counts = self.counts(pairs := pairs.where(passes))
+        yield (pairs := self._scored(pairs, counts))
+        turned = pairs._replace(items=pairs.partners, partners=pairs.items)
+        yield self._scored(turned, counts._replace(x=counts.y, y=counts.x))
+
+    def _scored(self, links: Links, counts: Counts) -> Links:
         """Higher is better, and an undefined measure is worst."""
-        values = self.column(self.rank_by, links).astype(np.float64, copy=False)
-        return np.fmax(-values if self.rank_by in LOWEST_FIRST else values, -np.inf)
+        values = self.column(self.rank_by, links, counts).astype(np.float64, copy=False)
+        return links._replace(scores=np.fmax(-values if self.rank_by in LOWEST_FIRST else values, -np.inf))
 
 
 class Shortlists:
-    def __init__(self, ranking: Ranking) -> None:
-        self._ranking = ranking
-        self._bars = np.full(len(ranking.item_counts), -np.inf)  # What a link must score to have a chance.
+    def __init__(self, top_n: int, item_count: int) -> None:
+        self._top_n, self._bars = top_n, np.full(item_count, -np.inf)  # What a link must score to have a chance.
         self._links: list[Links] = []
-        self._scores: list[Array] = []
         self._waiting = self.size = 0
 
-    def add_pairs(self, pairs: Links) -> None:
-        """Offer each of a pair's items to the other."""
-        forward = self._ranking.allowed(pairs)
-        backward = forward._replace(items=forward.partners, partners=forward.items)
-        scores = self._ranking.scores(forward)
-        self.add(forward, scores)
-        self.add(backward, scores if self._ranking.rank_by == "llr" else None)  # It is costly, and symmetric.
+    def add(self, links: Links) -> None:
+        if self._waiting > max(2 * self.size, min(self._top_n * len(self._bars), _MOST_TO_WAIT), _FEWEST_TO_SORT):
+            self._cut(in_order=False)
+        self._links.append(links.where(links.scores >= self._bars.take(links.items)) if self.size else links)
+        self._waiting += len(self._links[-1].items)
 
-    def add(self, links: Links, scores: Array | None = None) -> None:
-        scores = self._ranking.scores(links) if scores is None else scores
-        hopeful = np.flatnonzero(scores >= self._bars.take(links.items))
-        self._links.append(links.take(hopeful))
-        self._scores.append(scores.take(hopeful))
-        self._waiting += len(hopeful)
-        if self._waiting > max(2 * self.size, len(self._bars), _FEWEST_TO_SORT):
-            self._cut()
+    def _cut(self, *, in_order: bool) -> None:
+        links, self._links = Links(*map(np.concatenate, zip(*self._links, strict=True))), []
+        self._links.append(best_of_each(links, self._top_n, self._bars, in_order=in_order))
+        self._waiting, self.size = 0, len(self._links[0].items)
 
-    def _cut(self) -> None:
-        links, scores = Links(*map(np.concatenate, zip(*self._links, strict=True))), np.concatenate(self._scores)
-        tie_breaks = (links.counts.astype(np.int64) << _CODE_BITS) - links.partners
-        kept = best_of_each(links.items, scores, tie_breaks, self._ranking.top_n, self._bars)
-        self._links, self._scores = [links.take(kept)], [scores.take(kept)]
-        self._waiting, self.size = 0, len(kept)
-
-    def drain(self) -> Iterator[Links]:
-        """Hand over the lists, by item and then best first. Later links must still beat them to be kept."""
-        if self._waiting:
-            self._cut()
-        lists, self._links, self._scores = self._links[:1] if self.size else [], [], []
-        self.size = 0
-        return iter(lists)
+    def drain(self, *, in_order: bool) -> list[Links]:
+        """Hand over the lists, by item. Later links must still beat them to be kept."""
+        if self._links:
+            self._cut(in_order=in_order)
+        lists, self._links, self.size = self._links if self.size else [], [], 0
+        return lists

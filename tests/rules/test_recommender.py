@@ -107,7 +107,7 @@ def test_items_keep_their_type(tmp_path, data_type, one, other, typed):
 def test_saved_names_are_shown_on_request(tmp_path):
     local.save_rules(local.partners([[7, 8, 9]] * 2), tmp_path, names={"7": "Tea", "8": "Jam"})
     recommender = Recommender.load(tmp_path)
-    assert recommender.names == {7: "Tea", 8: "Jam"}
+    assert recommender.names == {7: "Tea", 8: "Jam", 9: "9"}
     assert [(r.item, r.antecedent) for r in recommender.recommend([7], label=True)] == [
         ("Jam", ["Tea"]),
         ("9", ["Tea"]),
