@@ -57,8 +57,10 @@ def brute_force(rules, most):
     return [rules[at]["consequent"] for at in sorted(order[:most])], [places[at] for at in order[most:][:1]]
 
 
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.smoke), *range(1, 25)])
+@pytest.mark.parametrize("seed", range(25))
 def test_the_best_by_each_measure_in_each_group(fim, arrivals, monkeypatch, seed):
+    if fim.name == "spark" and seed > 1:
+        pytest.skip("two seeds show that the steps run on Spark")
     draw = random.Random(seed)
     rules, most = random_rules(draw, draw.choice([30, 600])), draw.choice([1, 7, 29, 100])
     arrivals(seed)

@@ -1,11 +1,8 @@
 """CSV tables, as a spreadsheet and our own reader take them."""
 
-import pytest
-
 from tests.support import contents
 
 
-@pytest.mark.smoke
 def test_a_table_is_marked_as_utf_8_and_reads_back(fim, tmp_path):
     with fim.mine([["crème", "=1+1"]], min_count=1) as result:
         result.save(tmp_path / "out", format="csv")

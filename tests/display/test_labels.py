@@ -21,8 +21,13 @@ from tests.support import rows
         ({1: "3", 2: None, 4: " "}, ["3", "2", "3 (no name)"]),
     ],
 )
-def test_label_adds_the_code_only_where_it_is_needed(fim, names, labels):
-    assert rows(fim.label(fim.table({"items": [[1, 2, 3]]}), names))[0].items == labels
+def test_label_adds_the_code_only_where_it_is_needed(names, labels):
+    assert rows(local.label([[1, 2, 3]], names))[0].items == labels
+
+
+def test_a_rule_between_namesakes_shows_both_codes(fim):
+    rules = fim.table({"antecedent": [["2"]], "consequent": [["3"]]})
+    assert [(row.antecedent, row.consequent) for row in rows(fim.label(rules, NAMES))] == [(["Tea (2)"], ["Tea (3)"])]
 
 
 def as_seen(text):

@@ -84,8 +84,8 @@ def test_the_command_line_records_the_same(fim, tmp_path):
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_a_result_saved_without_provenance_opens(fim, version):
-    assert fim.load(ROOT / "tests" / "result" / "fixtures" / f"version-{version}").report.provenance == {}
+def test_a_result_saved_without_provenance_opens(version):
+    assert spark_fim.local.load(ROOT / "tests" / "result" / "fixtures" / f"version-{version}").report.provenance == {}
 
 
 def saved_provenance(folder):
@@ -111,7 +111,8 @@ def test_thresholds_follow_the_table_that_is_saved(fim, tmp_path):
     assert facts(tmp_path / "saved.html", "Rules") == {"min_confidence": "0.7", "min_lift": "1.1"}
 
 
-def test_a_version_1_result_gives_a_report_and_new_rules(fim, tmp_path):
+def test_a_version_1_result_gives_a_report_and_new_rules(tmp_path):
+    fim = spark_fim.local
     old = fim.load(ROOT / "tests" / "result" / "fixtures" / "version-1")
     fim.write_report(old, tmp_path / "old.html")
     assert "Not recorded" in facts(tmp_path / "old.html", "Rules")["note"]

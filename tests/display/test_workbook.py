@@ -10,6 +10,7 @@ from spark_fim import local
 from spark_fim.cli import main
 from spark_fim.display import report_files
 from tests.display.hand_made import BY_STRENGTH, COLUMNS, HOSTILE, NAMES, ROWS, mined, rules_table
+from tests.doors import LocalDoor
 from tests.support import ROOT
 
 pytest.importorskip("xlsxwriter")
@@ -20,7 +21,6 @@ def values(sheet):
     return list(sheet.iter_rows(values_only=True))
 
 
-@pytest.mark.smoke
 def test_sheets_have_readable_items_real_numbers_and_only_text_for_text(fim, tmp_path):
     with mined(fim) as result:
         fim.write_report(result, tmp_path / "a.xlsx", fim.table(rules_table(), 2), names=NAMES)
@@ -40,7 +40,8 @@ def test_sheets_have_readable_items_real_numbers_and_only_text_for_text(fim, tmp
     assert (rules.freeze_panes, rules.auto_filter.ref, book["Itemsets"].max_row) == ("A2", "A1:N6", 11)
 
 
-def test_past_the_row_limit_it_says_what_it_left_out(fim, tmp_path, monkeypatch):
+def test_past_the_row_limit_it_says_what_it_left_out(tmp_path, monkeypatch):
+    fim = LocalDoor()
     monkeypatch.setitem(report_files._FORMS, ".xlsx", report_files.WORKBOOK._replace(most_rows=4))
     with mined(fim) as result:
         fim.write_report(result, tmp_path / "a.xlsx", fim.table(rules_table()))

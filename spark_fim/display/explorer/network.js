@@ -44,12 +44,15 @@ function networkOf(listing, rows, most) {
 function arrow(tail, head, thickness) {
   const length = Math.hypot(head.x - tail.x, head.y - tail.y);
   const [dx, dy] = [(head.x - tail.x) / length, (head.y - tail.y) / length];
-  const edge = node => (node.lines ? Math.min(node.width / Math.abs(dx), node.height / Math.abs(dy)) / 2 + 2 : 0);
   const lane = tail.lines && head.lines ? 5 : 0;
+  const toSide = (size, heading, shift) => (size / 2 + 3 - Math.sign(heading) * shift) / Math.abs(heading);
+  const edge = (node, way) => node.lines
+    ? Math.min(toSide(node.width, way * dx, -dy * lane), toSide(node.height, way * dy, dx * lane))
+    : 0;
   const at = (along, aside = 0) => [tail.x + dx * along - dy * (lane + aside), tail.y + dy * along + dx * (lane + aside)];
-  const tip = length - edge(head);
+  const tip = length - edge(head, -1);
   const [base, wing] = [head.lines ? tip - 7 - thickness : tip, 3 + thickness / 2];
-  const shaft = svg("path", {d: `M${at(edge(tail))}L${at(base)}`, "stroke-width": head.lines ? thickness : 1.2});
+  const shaft = svg("path", {d: `M${at(edge(tail, 1))}L${at(base)}`, "stroke-width": head.lines ? thickness : 1.2});
   return head.lines ? [shaft, svg("polygon", {points: [at(tip), at(base, wing), at(base, -wing)].join(" ")})] : [shaft];
 }
 
