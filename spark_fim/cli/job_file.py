@@ -18,6 +18,8 @@ else:
 
 Settings = dict[str, Any]
 
+_SAVED_OPERANDS = ("result", "itemsets", "rules")  # What commands call the saved result that they read.
+
 
 def read_job_file(path: str, command: str, parser: Parser, parsers: Mapping[str, Parser], flags: Settings) -> Settings:
     """What the file adds to `flags`. `parsers` has every command's, since one file may serve them all."""
@@ -37,14 +39,15 @@ def read_job_file(path: str, command: str, parser: Parser, parsers: Mapping[str,
         _check_keys(f"[{name}] in {path}", table, keys[name], f"Its keys are the flags of spark-fim {name}.")
 
     shared, own = {key: value for key, value in content.items() if key in keys[command]}, tables.get(command, {})
-    lacks_result = "result" in keys[command] and "result" not in shared | own | flags
+    operand = next((name for name in _SAVED_OPERANDS if name in keys[command]), None)
+    lacks_result = operand is not None and operand not in shared | own | flags
     is_mining_job = "mine" in tables or any(key in keys["mine"] - keys[command] for key in content)
     is_for_several = bool(tables) or shared != content
-    if command != "mine" and (is_mining_job or lacks_result or (is_for_several and "result" in keys[command])):
+    if command != "mine" and (is_mining_job or lacks_result or (is_for_several and operand)):
         # The job's output is the saved result, which a later step reads and must not write over.
         shared.pop("output", None)
-        if lacks_result and (saved := (content | tables.get("mine", {})).get("output")):
-            shared["result"] = saved
+        if operand and lacks_result and (saved := (content | tables.get("mine", {})).get("output")):
+            shared[operand] = saved
         if "output" not in own | flags:
             shared.pop("format", None)
     if "basket" in own | flags:  # It stands in place of the job's input.

@@ -18,7 +18,6 @@ _BLUE = "#2563a8"
 _FIGURES = ("confidence", "lift", "support", "customers", "value", "llr", "rank")
 _LIFT_COLOURS = [[0, "rgb(183, 208, 234)"], [0.5, "rgb(37, 99, 168)"], [1, "rgb(11, 31, 58)"]]
 _LABEL_WIDTH = 22
-_LABEL_SIDES = {"top center": 90, "bottom center": 270, "middle right": 0, "middle left": 180}  # In degrees.
 
 
 def _literal(text: str) -> str:
@@ -34,7 +33,7 @@ def _figure(title: str, *traces: Any, **layout: Any) -> Any:
 
 def _axis(title: str, values: Sequence[float]) -> dict[str, Any]:
     """Logarithmic if the values span a power of ten, with ticks at 1, 2 and 5 while there is room."""
-    span = max(values, default=1) / min(values, default=1)
+    span = max(values) / min(values) if min(values, default=0) > 0 else 1
     scale = {"type": "log", "dtick": "D2" if span < 300 else 1} if span > 10 else {}
     return {"title": {"text": title}, "tickformat": ",~r", **scale}
 
@@ -64,11 +63,19 @@ def _describe(rules: Grid) -> list[str]:
     return texts
 
 
+def _measured(rules: Grid) -> Grid:
+    """Scored on other baskets, a rule may have no lift, and so no place in a plot."""
+    return rules._replace(
+        rows=[row for row, lift in zip(rules.rows, rules.column("lift"), strict=True) if lift is not None]
+    )
+
+
 def _lift_scale(lifts: list[float]) -> dict[str, Any]:
     return {"color": lifts, "colorscale": _LIFT_COLOURS, "colorbar": {"title": {"text": "lift"}}}
 
 
 def rule_scatter(rules: Grid) -> Any:
+    rules = _measured(rules)
     lifts = rules.column("lift")
     rules = rules._replace(
         rows=[row for _, row in sorted(zip(lifts, rules.rows, strict=True), key=lambda pair: pair[0])]
@@ -89,7 +96,7 @@ def rule_scatter(rules: Grid) -> Any:
 
 def item_network(rules: Grid) -> Any:
     """An arrow from each item of a rule's antecedent to each of its consequent, for the rule with the highest lift."""
-    networkx, texts = optional("networkx"), rules.item_texts()
+    networkx, texts, rules = optional("networkx"), rules.item_texts(), _measured(rules)
     graph = networkx.DiGraph()
     described = zip(*map(rules.column, ("lift", "antecedent", "consequent")), _describe(rules), strict=True)
     for lift, *sides, text in sorted(described, key=lambda rule: rule[0]):
@@ -130,9 +137,8 @@ def item_network(rules: Grid) -> Any:
 
 
 def _clear_side(place: tuple[float, float], neighbours: list[tuple[float, float]]) -> str:
-    """Where an item's label is furthest from its arrows."""
-    angles = np.arctan2(*np.subtract(neighbours, place).T[::-1])
-    return min(_LABEL_SIDES, key=lambda side: np.cos(angles - np.radians(_LABEL_SIDES[side])).max())
+    """An item's label goes above or below it, away from most of its arrows."""
+    return "top center" if np.sign(np.subtract(neighbours, place)[:, 1]).sum() <= 0 else "bottom center"
 
 
 def _points(places: Iterable[Any]) -> dict[str, list[float]]:

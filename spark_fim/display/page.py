@@ -81,7 +81,7 @@ def _as_json(number: float) -> float | str:
 
 PAGE = Form(
     _MOST_ROWS,
-    ("freq", "confidence", "lift", "customers", "value", "llr"),
+    ("freq", "confidence", "lift", "customers", "value", "llr", "rank"),
     "a page would be slow with more (an .xlsx report holds a million)",
     _write,
     _wrote,

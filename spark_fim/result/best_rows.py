@@ -107,7 +107,7 @@ def _lists(schema: pa.Schema) -> list[str]:
 def _key(rows: pa.Table, name: str) -> Array:
     """Lowest for the best row."""
     values = _floats(rows, name)
-    return np.where(np.isnan(values), np.inf, -values)
+    return np.where(np.isnan(values), np.inf, values if name == "rank" else -values)
 
 
 def _default_keys(plan: _Plan, rows: pa.Table) -> list[Array]:

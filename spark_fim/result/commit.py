@@ -15,7 +15,7 @@ from typing import Any
 
 from spark_fim.errors import FimError, InputError
 from spark_fim.io.export import EXTENSIONS, WrittenFile, write_table
-from spark_fim.result.target import Kind, Manifest, Target, is_marker, manifest_checksum, write_of
+from spark_fim.result.target import Kind, Manifest, Target, csv_name, is_marker, manifest_checksum, write_of
 from spark_fim.runners.table import Table
 
 _DELETE_ATTEMPTS = 20
@@ -38,6 +38,7 @@ class Draft:
         staging = f"{self._outgoing}/{len(self._files)}-{folder.rpartition('/')[2]}"
         for number, file in enumerate(write_table(table, self._path(staging), format)):
             name = f"{folder}/part-{number:05d}-{self.write}.{EXTENSIONS[format]}"
+            name = csv_name(folder) if format == "csv" and number == 0 else name
             self._files[name] = file._replace(name=f"{staging}/{file.name}")
 
     def add_file(self, name: str, content: bytes) -> None:
@@ -94,6 +95,7 @@ class Draft:
                 files.delete(target.record(write))
                 self._delete_in_use(f"state/{write}")
         unnamed = {n for n in (target.published() or {}).get("files", ()) if not write_of(n)} - self._fixed.keys()
+        unnamed -= self._files.keys()  # The move replaces these, and a later write may have done so already.
         self._remove(n for n in target.file_sizes() if self._is_older(n) or n in unnamed or self._is_left_over(n))
         for name, file in self._files.items():
             self._move(file.name, name)
@@ -116,7 +118,7 @@ class Draft:
         return write < self.write if write else is_marker(name)
 
     def _is_left_over(self, name: str) -> bool:
-        return name in self.target.kind.texts and name not in self._fixed
+        return name in self.target.kind.fixed_names and name not in self._fixed and name not in self._files
 
     def discard(self) -> None:
         self._delete_in_use(self.own_folder)

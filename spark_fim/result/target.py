@@ -35,6 +35,15 @@ class Kind(NamedTuple):
     how_to_overwrite: str
     texts: frozenset[str] = frozenset()  # Small files with fixed names, for other programs.
 
+    @property
+    def fixed_names(self) -> set[str]:
+        return {*self.texts, *map(csv_name, self.folders - {"state"})}
+
+
+def csv_name(folder: str) -> str:
+    """The same at each save, so that a spreadsheet can link to it. `load` never reads it."""
+    return f"{folder}/{folder.rpartition('/')[2]}.csv"
+
 
 def write_of(name: str) -> str | None:
     """The write that made a file, if its name shows it."""
@@ -116,7 +125,9 @@ class Target:
         names += self.file_sizes()
         published, newest = self.published(), self.newest_commit()
         has_result = bool(published or (newest and self._is_ours(newest)))
-        listed = {self.kind.manifest, *self.kind.texts, *(published or {}).get("files", ())} if has_result else set()
+        listed = (
+            {self.kind.manifest, *self.kind.fixed_names, *(published or {}).get("files", ())} if has_result else set()
+        )
         strangers = [n for n in names if n not in listed and not write_of(n) and not _is_harmless(n)]
         foreign = sorted(name for name in strangers if self.files.exists(f"{self.path}/{name}"))
         if not has_result and (foreign or newest):

@@ -14,6 +14,7 @@ from spark_fim.errors import InputError, check_whole
 from spark_fim.result.best_rows import best_rows, evidence
 from spark_fim.rules.labels import commonest_names, label_rows
 from spark_fim.runners.protocol import Runner
+from spark_fim.runners.summaries import top_rows
 from spark_fim.runners.table import Table
 
 SHOWN_ROWS = 20
@@ -52,7 +53,7 @@ def top_rules(rules: Table, names: pa.Table | None, limit: int, group_by: Sequen
 
 
 def show(runner: Runner, table: Any, *, names: Any = None, limit: int = SHOWN_ROWS) -> Shown:
-    """The strongest rules, the most frequent itemsets or any other table's first rows, to print or for a notebook.
+    """The strongest rules, top itemsets, clearest changes or any other table's first rows, to print or for a notebook.
 
     `names` gives names for codes, as for `label`.
     """
@@ -60,6 +61,8 @@ def show(runner: Runner, table: Any, *, names: Any = None, limit: int = SHOWN_RO
     rows, names = runner.table_in(table), None if names is None else commonest_names(runner, names)
     if "antecedent" in rows.columns:
         noun, grid = "rules", top_rules(rows, names, limit)
+    elif {"items", "growth", "p_value"} <= set(rows.columns):
+        noun, grid = "itemsets", as_grid("Clearest changes", top_rows(rows, [("p_value", "ascending")], limit), names)
     elif {"items", "freq"} <= set(rows.columns):
         noun, grid = "itemsets", as_grid("Top itemsets by freq", best_rows(rows, limit).rows, names)
     else:

@@ -19,12 +19,14 @@ from spark_fim.runners.summaries import COUNT, count_rows, first_in_each
 from spark_fim.runners.table import Table
 
 ITEM_COLUMNS = ("items", "antecedent", "consequent", "recommendations", "prediction", "item")
+_CODE_COLUMN = b"code column"
 
 
 class _Lookup(NamedTuple):
     codes: pa.Array
     labels: pa.Array
     looks: pa.Array  # The labels' appearance.
+    prefix: str  # A hierarchy or the attributes layout spells a code as "column=code".
 
 
 def commonest_names(runner: Runner, names: Any, code_col: str | int = 0, name_col: str | int = 1) -> pa.Table:
@@ -40,7 +42,8 @@ def commonest_names(runner: Runner, names: Any, code_col: str | int = 0, name_co
     rows = rows.select(chosen, ["item", "name"])
     schema = pa.schema([("item", rows.schema[0].type), ("name", pa.string())])
     best = count_rows(rows.derive(rows.batches().map(_named_rows), schema), together_by=1).map(_commonest).collect()
-    return join_batches(schema, [batch for part in best for batch in part.to_batches()]).sort_by("item")
+    table = join_batches(schema, [batch for part in best for batch in part.to_batches()]).sort_by("item")
+    return table.replace_schema_metadata({_CODE_COLUMN: chosen[0]})
 
 
 def _named_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -101,7 +104,8 @@ def _lookup(names: pa.Table) -> _Lookup:
     while (twins := has_twin(labels) & ~shows_code).any():  # Again, since a name may itself read "tea (7)".
         shows_code |= twins
         labels = pc.if_else(shows_code, pc.binary_join_element_wise(plain, " (", codes, ")", ""), plain)
-    return _Lookup(codes, labels, appearance(labels))
+    column = (names.schema.metadata or {}).get(_CODE_COLUMN)
+    return _Lookup(codes, labels, appearance(labels), f"{column.decode()}=" if column else "")
 
 
 def _named_field(field: pa.Field) -> pa.Field:
@@ -122,7 +126,10 @@ def _named(lookup: _Lookup, values: pa.Array) -> pa.Array:
         return pa.StructArray.from_arrays(_named_columns(lookup, fields), fields.schema.names)
     places, distinct = encode(values)
     codes = distinct.cast(pa.string())
-    labels = lookup.labels.take(pc.index_in(codes, value_set=lookup.codes))
+    bare = pc.if_else(
+        pc.starts_with(codes, lookup.prefix), pc.utf8_slice_codeunits(codes, len(lookup.prefix), 1 << 30), codes
+    )
+    labels = lookup.labels.take(pc.coalesce(*(pc.index_in(each, value_set=lookup.codes) for each in (codes, bare))))
     if labels.null_count:  # A code with no name must not pass for the item that has it as a name.
         is_taken = pc.is_in(appearance(codes), value_set=lookup.looks)
         labels = pc.coalesce(labels, pc.if_else(is_taken, pc.binary_join_element_wise(codes, " (no name)", ""), codes))

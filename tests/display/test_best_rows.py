@@ -88,6 +88,11 @@ def test_rare_rules_of_huge_lift_and_one_customers_habits_do_not_lead():
     assert order(rules | {"customers": [2, 1, 150, 4000]}) == ["sound", "common", "rare", "habit"]
 
 
+def test_the_best_by_rank_are_the_lowest():
+    table = ThreadRunner().table_in(rules_table().set_column(10, "rank", pa.array([3, 3, 1, 3, 2])))
+    assert choosing.best_rows(table, 2, measures=["rank"]).rows["rank"].to_pylist() == [3, 1]
+
+
 def test_measures_are_never_groups_wherever_they_stand():
     table = rules_table()
     assert group_columns(table.schema) == [GROUP]

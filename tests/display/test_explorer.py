@@ -198,6 +198,16 @@ def test_a_page_that_cannot_hold_all_rules_says_so_and_holds_the_extremes(visit,
     assert plotted(page, "canvas").get_attribute("aria-label").startswith("20,000 rules")
 
 
+def test_a_rule_with_no_measures_comes_last(visit, tmp_path):
+    rules = pa.table({"antecedent": [["x"], ["a"]], "consequent": [["a"], ["b"]]})
+    local.write_report(local.score(rules, [["a", "b"], ["c"]]), tmp_path / "scored.html")
+    page = visit(tmp_path / "scored.html")
+    assert (column(page, "lift"), plotted(page, ".matrix td[title]").all_text_contents()) == (
+        ["2.00", ""],
+        ["100%", ""],
+    )
+
+
 def test_a_page_with_no_rules_works(visit, tmp_path):
     local.write_report(mined(LocalDoor()), tmp_path / "none.html", rules_table().slice(0, 0))
     page = visit(tmp_path / "none.html")

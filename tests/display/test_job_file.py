@@ -46,6 +46,9 @@ def test_later_steps_read_the_jobs_output_and_never_write_there(run):
     for line in ("rules", "rules out", "recommend", "recommend out bakery.csv", "recommend --basket jam", "report"):
         run(job, line)
     assert Path("out.html").exists()
+    for line, title in [("count", "Top itemsets"), ("score", "Top rules"), ("compare --by shop", "Clearest changes")]:
+        assert title in run(job, line)
+    run(job, "partners")
     assert Path("out/report.json").read_text() == saved
 
 

@@ -30,6 +30,11 @@ def test_a_rule_between_namesakes_shows_both_codes(fim):
     assert [(row.antecedent, row.consequent) for row in rows(fim.label(rules, NAMES))] == [(["Tea (2)"], ["Tea (3)"])]
 
 
+def test_names_by_a_column_also_serve_items_that_are_spelt_with_it():
+    names = pa.table({"sku": [1, 2], "text": ["Tea", "Jam"]})
+    assert rows(local.label([["sku=1", "aisle=2", "sku=3"]], names))[0].items == ["Tea", "aisle=2", "sku=3"]
+
+
 def as_seen(text):
     return " ".join(text.replace("\u200b", "").replace("e\u0301", "\u00e9").split())
 

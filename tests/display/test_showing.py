@@ -6,9 +6,11 @@ import re
 import sys
 from types import SimpleNamespace
 
+import pyarrow as pa
 import pytest
 
 import spark_fim
+import spark_fim.local
 from spark_fim.display.grids import format_cell
 from tests import oracle
 from tests.display.pages import page_data
@@ -80,6 +82,23 @@ def test_partners_make_a_report_by_themselves_or_saved(fim, tmp_path):
     assert page_data(tmp_path / "saved.html")["listings"] == [listing]
 
 
+def test_changes_lead_with_the_lowest_p_value():
+    changes = {
+        "items": [["a"], ["b"], ["c"]],
+        "freq": [9, 1, 5],
+        "growth": [1.0, 0.1, None],
+        "p_value": [0.9, 0.01, None],
+    }
+    assert spark_fim.show(pa.table(changes)).table.column("items") == [["b"], ["a"], ["c"]]
+
+
+def test_rules_that_were_scored_on_other_baskets_can_be_plotted():
+    rules = pa.table({"antecedent": [["a"], ["x"], ["a"]], "consequent": [["b"], ["a"], ["c"]]})
+    scored = spark_fim.local.score(rules, [["a", "b"], ["c"]])
+    assert list(spark_fim.plot_rules(scored).data[0].x) == [0, 0.5]
+    assert sorted(spark_fim.plot_network(scored).data[1].text) == ["a", "b", "c"]
+
+
 def test_a_notebook_shows_each_pass_and_then_clears_the_line(fim, monkeypatch):
     shown = []
     line = SimpleNamespace(update=lambda data, raw: shown.append(data["text/plain"].split(" (")[0]))
@@ -127,4 +146,5 @@ def test_the_example_notebook_runs(spark, monkeypatch, tmp_path):
         if cell.cell_type == "code":
             exec(cell.source, scope)
     assert scope["scores"].hit_rate > scope["scores"].baseline_hit_rate
-    assert (tmp_path / "bakery.html").exists()
+    assert page_data(tmp_path / "bakery.html")["listings"][0]["scope"] == f"All {scope['rules'].count()} rules."
+    assert (tmp_path / "bakery.xlsx").exists()

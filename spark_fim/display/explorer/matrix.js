@@ -28,7 +28,7 @@ function matrixPanel(listing, filters) {
       title: listing.describe(row),
       style: `background: ${colours.of(row)}; color: ${colours.isDark(row) ? "white" : "black"}`,
       click: () => filters.pick(...listing.sides.map(side => [side, side.values[row]])),
-    }, `${whole(100 * confidences[row])}%`);
+    }, Number.isNaN(confidences[row]) ? "" : `${whole(100 * confidences[row])}%`);
     // Rules with the same consequents come together as blocks.
     const firstColumn = ([left]) => rights.findIndex(([right]) => cells.has(`${left}>${right}`));
     lefts.sort((a, b) => firstColumn(a) - firstColumn(b));

@@ -80,7 +80,7 @@ function networkPanel(listing, filters, redraw) {
     const arrows = rules.map(({row, dot, links}) => svg(
       "g", {class: "rule", stroke: colours.of(row), fill: colours.of(row)},
       svg("title", {}, listing.describe(row)),
-      links.flatMap(([tail, head]) => arrow(tail, head, 0.8 + 3.7 * confidences[row])),
+      links.flatMap(([tail, head]) => arrow(tail, head, 0.8 + 3.7 * (confidences[row] || 0))),
       dot ? svg("circle", {cx: dot.x, cy: dot.y, r: NETWORK.dot / 2}) : [],
     ));
     const focus = node => rules.forEach((rule, at) => arrows[at].classList.toggle("dimmed", !!node && !rule.nodes.has(node)));
