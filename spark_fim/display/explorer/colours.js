@@ -13,7 +13,11 @@ function liftColours(listing, rows, legend) {
   const blue = share => `rgb(${LIGHT.map((part, at) => Math.round(part + share * (DARK[at] - part)))})`;
   const swatch = style => html("i", {style});
   if (most >= 1) {
-    legend.append(`lift ${ratio(low)}`, swatch(`background: linear-gradient(90deg, ${blue(0)}, ${blue(1)})`), ratio(high));
+    legend.append(
+      `lift ${ratio(low)}`,
+      swatch(`background: linear-gradient(90deg, ${blue(0)}, ${blue(1)})`),
+      ratio(high),
+    );
   }
   if (least < 1) legend.append(swatch(`background: ${BELOW_ONE}; width: 1rem`), "lift under 1");
   return {

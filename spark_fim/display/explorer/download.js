@@ -7,9 +7,10 @@ function csvText(text) {
 
 function csvColumns(listing) {
   const hasNames = listing.labels.some((label, item) => label !== listing.codes[item]);
-  const shown = column => column.kind === "number"
-    ? row => (Number.isNaN(column.values[row]) ? "" : column.values[row])
-    : row => csvText(listing.text(column, row));
+  const shown = column =>
+    column.kind === "number"
+      ? row => (Number.isNaN(column.values[row]) ? "" : column.values[row])
+      : row => csvText(listing.text(column, row));
   const codes = column => row => csvText(column.values[row].map(item => listing.codes[item]).join(", "));
   return [
     ...listing.columns.map(column => [column.name, shown(column)]),

@@ -15,15 +15,19 @@ class Filters {
     this.searches = new Map();
     const lists = listing.ofKind("items");
     this.element = html(
-      "aside", {class: "filters", "aria-label": "Filters", input: onChange},
+      "aside",
+      {class: "filters", "aria-label": "Filters", input: onChange},
       listing.ofKind("group").map(column => this.groupSelector(column)),
       lists.length > 1 ? lists.map(column => this.search(SIDE_TITLES[column.name], column, [column])) : [],
       this.search(lists.length > 1 ? "Either side has" : "Has", "any", lists),
       this.search("Without", "none", lists),
       hint("Part of a name or code. Separate items with commas. Quotes match a whole name."),
       html(
-        "div", {class: "ranges"},
-        html("span"), html("b", {}, "from"), html("b", {}, "to"),
+        "div",
+        {class: "ranges"},
+        html("span"),
+        html("b", {}, "from"),
+        html("b", {}, "to"),
         listing.ofKind("number").flatMap(column => this.range(column)),
         this.range(this.sizes(lists)),
       ),
@@ -32,13 +36,18 @@ class Filters {
   }
 
   matching(rows) {
-    return this.tests.map(make => make()).filter(Boolean).reduce((left, test) => left.filter(test), rows);
+    return this.tests
+      .map(make => make())
+      .filter(Boolean)
+      .reduce((left, test) => left.filter(test), rows);
   }
 
   /** Fill search boxes with exactly these items. Each pair is a list column or "any", and its items. */
   pick(...pairs) {
     for (const [box, items] of pairs) {
-      (this.searches.get(box) ?? this.searches.get("any")).value = items.map(item => quoted(this.listing.labels[item])).join(", ");
+      (this.searches.get(box) ?? this.searches.get("any")).value = items
+        .map(item => quoted(this.listing.labels[item]))
+        .join(", ");
     }
     this.onChange();
   }
@@ -90,15 +99,20 @@ class Filters {
 
   range(column) {
     const isShare = column.style === "share";
-    const [low, high] = extent(column.values, this.listing.rows).map((limit, end) => html("input", {
-      type: "number",
-      step: "any",
-      placeholder: Number.isFinite(limit) ? ratio(isShare ? 100 * limit : limit).replace(/\.0+$/, "") : "",
-      "aria-label": `${column.name} ${end ? "to" : "from"}`,
-    }));
+    const [low, high] = extent(column.values, this.listing.rows).map((limit, end) =>
+      html("input", {
+        type: "number",
+        step: "any",
+        placeholder: Number.isFinite(limit) ? ratio(isShare ? 100 * limit : limit).replace(/\.0+$/, "") : "",
+        "aria-label": `${column.name} ${end ? "to" : "from"}`,
+      }),
+    );
     // Rounding undoes the division's error, so that a rule exactly on a limit stays.
     const limit = input => (isShare ? Number((input.valueAsNumber / 100).toPrecision(15)) : input.valueAsNumber);
-    for (const [input, sign] of [[low, 1], [high, -1]]) {
+    for (const [input, sign] of [
+      [low, 1],
+      [high, -1],
+    ]) {
       this.tests.push(() => {
         const bar = sign * limit(input);
         return !Number.isNaN(bar) && (row => sign * column.values[row] >= bar);

@@ -15,7 +15,8 @@ function stepsFrom(start) {
 /** Stress majorisation: moves each node to where its distances to the others best match their steps. */
 function spread(part) {
   const steps = part.map(stepsFrom).map(own => part.map(other => own.get(other)));
-  part.forEach((node, at) => { // A sunflower spiral starts no two nodes together.
+  part.forEach((node, at) => {
+    // A sunflower spiral starts no two nodes together.
     [node.x, node.y] = [Math.cos(2.4 * at), Math.sin(2.4 * at)].map(side => side * Math.sqrt(at));
   });
   for (let round = 0; round < LAYOUT.rounds && part.length > 1; round++) {
@@ -38,7 +39,11 @@ function spread(part) {
 function layFlat(part, room) {
   const mean = of => part.reduce((sum, node) => sum + of(node), 0) / part.length;
   const [x, y] = [mean(node => node.x), mean(node => node.y)];
-  const angle = Math.atan2(2 * mean(n => (n.x - x) * (n.y - y)), mean(n => (n.x - x) ** 2 - (n.y - y) ** 2)) / 2;
+  const angle =
+    Math.atan2(
+      2 * mean(n => (n.x - x) * (n.y - y)),
+      mean(n => (n.x - x) ** 2 - (n.y - y) ** 2),
+    ) / 2;
   const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
   for (const node of part) [node.x, node.y] = [node.x * cos + node.y * sin, node.y * cos - node.x * sin];
   const span = Math.max(...part.map(node => node.x)) - Math.min(...part.map(node => node.x));
@@ -66,7 +71,12 @@ function separate(part) {
 function boundsOf(nodes) {
   const edges = (centre, size, sign) => nodes.map(node => node[centre] + (sign * node[size]) / 2);
   const [left, top] = [Math.min(...edges("x", "width", -1)), Math.min(...edges("y", "height", -1))];
-  return {left, top, width: Math.max(...edges("x", "width", 1)) - left, height: Math.max(...edges("y", "height", 1)) - top};
+  return {
+    left,
+    top,
+    width: Math.max(...edges("x", "width", 1)) - left,
+    height: Math.max(...edges("y", "height", 1)) - top,
+  };
 }
 
 /** Lays out each connected part by itself, and puts each at the highest place that has room. Returns the size. */

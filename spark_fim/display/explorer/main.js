@@ -9,7 +9,13 @@ function explorerTab(listing) {
   const makers = listing.noun === "rules" ? [networkPanel, matrixPanel, scatterPanel] : [];
   const plots = makers.map(make => make(listing, filters, refresh));
   const scope = html("p", {class: "notice"}, `This page holds ${listing.scope}`);
-  const main = html("div", {}, listing.isWhole ? [] : scope, table.element, plots.map(plot => plot.element));
+  const main = html(
+    "div",
+    {},
+    listing.isWhole ? [] : scope,
+    table.element,
+    plots.map(plot => plot.element),
+  );
 
   function drawPlots() {
     clearTimeout(timer);
@@ -32,7 +38,12 @@ function explorerTab(listing) {
 }
 
 function factsTab(facts) {
-  const list = pairs => html("dl", {}, pairs.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]));
+  const list = pairs =>
+    html(
+      "dl",
+      {},
+      pairs.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
+    );
   const topics = Object.entries(facts).flatMap(([topic, pairs]) => [html("h2", {}, topic), list(pairs)]);
   return {title: "About", element: html("div", {class: "facts"}, topics)};
 }
@@ -51,7 +62,14 @@ function start({headline, notes, facts, listings}) {
 
   for (const tab of tabs) filled(tab.element, {role: "tabpanel", "aria-label": tab.title}, []);
   document.querySelector("header").append(...[headline, ...notes].map(text => html("p", {}, text)));
-  document.body.append(html("nav", {role: "tablist"}, buttons), html("main", {}, tabs.map(tab => tab.element)));
+  document.body.append(
+    html("nav", {role: "tablist"}, buttons),
+    html(
+      "main",
+      {},
+      tabs.map(tab => tab.element),
+    ),
+  );
   open(tabs[0]);
 }
 

@@ -24,25 +24,47 @@ function matrixPanel(listing, filters) {
   function draw(rows, area, legend) {
     const {lefts, rights, cells} = matrixOf(listing, rows);
     const colours = liftColours(listing, [...cells.values()], legend);
-    const cell = row => row === undefined ? html("td") : html("td", {
-      title: listing.describe(row),
-      style: `background: ${colours.of(row)}; color: ${colours.isDark(row) ? "white" : "black"}`,
-      click: () => filters.pick(...listing.sides.map(side => [side, side.values[row]])),
-    }, Number.isNaN(confidences[row]) ? "" : `${whole(100 * confidences[row])}%`);
+    const cell = row =>
+      row === undefined
+        ? html("td")
+        : html(
+            "td",
+            {
+              title: listing.describe(row),
+              style: `background: ${colours.of(row)}; color: ${colours.isDark(row) ? "white" : "black"}`,
+              click: () => filters.pick(...listing.sides.map(side => [side, side.values[row]])),
+            },
+            Number.isNaN(confidences[row]) ? "" : `${whole(100 * confidences[row])}%`,
+          );
     // Rules with the same consequents come together as blocks.
     const firstColumn = ([left]) => rights.findIndex(([right]) => cells.has(`${left}>${right}`));
     lefts.sort((a, b) => firstColumn(a) - firstColumn(b));
-    area.replaceChildren(html(
-      "table", {class: "matrix"},
-      html("tr", {}, html("th"), rights.map(([, row]) => html("th", {scope: "col"}, html("span", {}, listing.text(consequent, row))))),
-      lefts.map(([left, row]) => html(
-        "tr", {},
-        html("th", {scope: "row"}, listing.text(antecedent, row)),
-        rights.map(([right]) => cell(cells.get(`${left}>${right}`))),
-      )),
-    ));
+    area.replaceChildren(
+      html(
+        "table",
+        {class: "matrix"},
+        html(
+          "tr",
+          {},
+          html("th"),
+          rights.map(([, row]) => html("th", {scope: "col"}, html("span", {}, listing.text(consequent, row)))),
+        ),
+        lefts.map(([left, row]) =>
+          html(
+            "tr",
+            {},
+            html("th", {scope: "row"}, listing.text(antecedent, row)),
+            rights.map(([right]) => cell(cells.get(`${left}>${right}`))),
+          ),
+        ),
+      ),
+    );
   }
 
   const groups = listing.ofKind("group").length ? " Where groups share a rule, it shows the first in the table." : "";
-  return plotPanel("Matrix", `The table's first antecedents (down) by their consequents (across). A cell gives the confidence.${groups}`, draw);
+  return plotPanel(
+    "Matrix",
+    `The table's first antecedents (down) by their consequents (across). A cell gives the confidence.${groups}`,
+    draw,
+  );
 }

@@ -46,10 +46,12 @@ function arrow(tail, head, thickness) {
   const [dx, dy] = [(head.x - tail.x) / length, (head.y - tail.y) / length];
   const lane = tail.lines && head.lines ? 5 : 0;
   const toSide = (size, heading, shift) => (size / 2 + 3 - Math.sign(heading) * shift) / Math.abs(heading);
-  const edge = (node, way) => node.lines
-    ? Math.min(toSide(node.width, way * dx, -dy * lane), toSide(node.height, way * dy, dx * lane))
-    : 0;
-  const at = (along, aside = 0) => [tail.x + dx * along - dy * (lane + aside), tail.y + dy * along + dx * (lane + aside)];
+  const edge = (node, way) =>
+    node.lines ? Math.min(toSide(node.width, way * dx, -dy * lane), toSide(node.height, way * dy, dx * lane)) : 0;
+  const at = (along, aside = 0) => [
+    tail.x + dx * along - dy * (lane + aside),
+    tail.y + dy * along + dx * (lane + aside),
+  ];
   const tip = length - edge(head, -1);
   const [base, wing] = [head.lines ? tip - 7 - thickness : tip, 3 + thickness / 2];
   const shaft = svg("path", {d: `M${at(edge(tail, 1))}L${at(base)}`, "stroke-width": head.lines ? thickness : 1.2});
@@ -59,7 +61,8 @@ function arrow(tail, head, thickness) {
 function box(node, listeners) {
   const {x, y, width, height, lines} = node;
   return svg(
-    "g", {class: "node", ...listeners},
+    "g",
+    {class: "node", ...listeners},
     svg("rect", {x: x - width / 2, y: y - height / 2, width, height, rx: 5}),
     lines.map((line, at) => svg("text", {x, y: y + (at - (lines.length - 1) / 2) * NETWORK.lineHeight}, line)),
   );
@@ -68,31 +71,43 @@ function box(node, listeners) {
 function networkPanel(listing, filters, redraw) {
   const confidences = listing.column("number", "confidence").values;
   const size = html(
-    "select", {"aria-label": "Rules in the network", change: redraw},
+    "select",
+    {"aria-label": "Rules in the network", change: redraw},
     NETWORK.sizes.map(most => html("option", {value: most}, `First ${most} rules`)),
   );
   size.selectedIndex = 1;
 
   function draw(rows, area, legend) {
     const {items, dots, rules} = networkOf(listing, rows, Number(size.value));
-    const colours = liftColours(listing, rules.map(rule => rule.row), legend);
+    const colours = liftColours(
+      listing,
+      rules.map(rule => rule.row),
+      legend,
+    );
     const {width, height} = layOut([...items, ...dots], area.clientWidth);
-    const arrows = rules.map(({row, dot, links}) => svg(
-      "g", {class: "rule", stroke: colours.of(row), fill: colours.of(row)},
-      svg("title", {}, listing.describe(row)),
-      links.flatMap(([tail, head]) => arrow(tail, head, 0.8 + 3.7 * (confidences[row] || 0))),
-      dot ? svg("circle", {cx: dot.x, cy: dot.y, r: NETWORK.dot / 2}) : [],
-    ));
-    const focus = node => rules.forEach((rule, at) => arrows[at].classList.toggle("dimmed", !!node && !rule.nodes.has(node)));
-    const boxes = items.map(node => box(node, {
-      mouseenter: () => focus(node),
-      mouseleave: () => focus(null),
-      click: () => filters.pick(["any", [node.item]]),
-    }));
+    const arrows = rules.map(({row, dot, links}) =>
+      svg(
+        "g",
+        {class: "rule", stroke: colours.of(row), fill: colours.of(row)},
+        svg("title", {}, listing.describe(row)),
+        links.flatMap(([tail, head]) => arrow(tail, head, 0.8 + 3.7 * (confidences[row] || 0))),
+        dot ? svg("circle", {cx: dot.x, cy: dot.y, r: NETWORK.dot / 2}) : [],
+      ),
+    );
+    const focus = node =>
+      rules.forEach((rule, at) => arrows[at].classList.toggle("dimmed", !!node && !rule.nodes.has(node)));
+    const boxes = items.map(node =>
+      box(node, {
+        mouseenter: () => focus(node),
+        mouseleave: () => focus(null),
+        click: () => filters.pick(["any", [node.item]]),
+      }),
+    );
     area.replaceChildren(svg("svg", {width, height}, [...arrows].reverse(), boxes));
   }
 
-  const explanation = "Arrows lead from antecedent to consequent, and are wider for a higher confidence. "
-    + "A dot joins the items of a longer rule. Click an item to filter by it.";
+  const explanation =
+    "Arrows lead from antecedent to consequent, and are wider for a higher confidence. " +
+    "A dot joins the items of a longer rule. Click an item to filter by it.";
   return plotPanel("Network", explanation, draw, size);
 }

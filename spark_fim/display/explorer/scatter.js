@@ -53,8 +53,15 @@ function drawAxes(pen, width, columns, [across, up]) {
 
 function scatterPanel(listing, filters, redraw) {
   const measures = listing.ofKind("number");
-  const selectors = [["Across", "support"], ["Up", "confidence"]].map(([title, name]) => {
-    const select = html("select", {"aria-label": title, change: redraw}, measures.map(each => html("option", {}, each.name)));
+  const selectors = [
+    ["Across", "support"],
+    ["Up", "confidence"],
+  ].map(([title, name]) => {
+    const select = html(
+      "select",
+      {"aria-label": title, change: redraw},
+      measures.map(each => html("option", {}, each.name)),
+    );
     select.selectedIndex = measures.indexOf(listing.column("number", name) ?? listing.column("number", "lift"));
     return select;
   });
@@ -79,7 +86,8 @@ function scatterPanel(listing, filters, redraw) {
     drawAxes(pen, width, columns, axes);
     const colours = liftColours(listing, rows, legend);
     pen.globalAlpha = 0.8;
-    for (let at = rows.length - 1; at >= 0; at--) { // The table's first rules lie on top.
+    for (let at = rows.length - 1; at >= 0; at--) {
+      // The table's first rules lie on top.
       pen.fillStyle = colours.of(rows[at]);
       pen.beginPath();
       pen.arc(xs[at], ys[at], rows.length > 1000 ? 2.2 : 4, 0, 2 * Math.PI);
@@ -99,8 +107,9 @@ function scatterPanel(listing, filters, redraw) {
       const [row, x, y] = [nearest(event), event.offsetX, event.offsetY];
       tip.hidden = row === undefined;
       tip.textContent = tip.hidden ? "" : listing.describe(row);
-      tip.style.cssText = (x < width / 2 ? `left: ${x + reach}px;` : `right: ${width - x + reach}px;`)
-        + (y < height / 2 ? `top: ${y}px` : `bottom: ${height - y}px`);
+      tip.style.cssText =
+        (x < width / 2 ? `left: ${x + reach}px;` : `right: ${width - x + reach}px;`) +
+        (y < height / 2 ? `top: ${y}px` : `bottom: ${height - y}px`);
     };
     canvas.onmouseleave = () => (tip.hidden = true);
     canvas.onclick = event => {
@@ -111,5 +120,10 @@ function scatterPanel(listing, filters, redraw) {
   }
 
   const controls = selectors.map(select => html("label", {}, `${select.ariaLabel} `, select));
-  return plotPanel("Scatter", "A point for each matching rule. Point at one to read it, or click to filter by it.", draw, ...controls);
+  return plotPanel(
+    "Scatter",
+    "A point for each matching rule. Point at one to read it, or click to filter by it.",
+    draw,
+    ...controls,
+  );
 }

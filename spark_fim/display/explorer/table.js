@@ -5,16 +5,20 @@ const PAGE_SIZES = [10, 25, 100, 500];
 class RowTable {
   constructor(listing, filters, onSort) {
     Object.assign(this, {listing, filters, onSort, order: listing.rows, rows: [], first: 0});
-    this.headings = listing.columns.map(column => html(
-      "th", {class: column.kind, scope: "col", title: column.meaning},
-      html("button", {type: "button", click: () => this.sortBy(column)}, column.name),
-    ));
+    this.headings = listing.columns.map(column =>
+      html(
+        "th",
+        {class: column.kind, scope: "col", title: column.meaning},
+        html("button", {type: "button", click: () => this.sortBy(column)}, column.name),
+      ),
+    );
     const leading = listing.column("number", listing.noun === "rules" ? "strength" : "freq");
     this.headings[listing.columns.indexOf(leading)]?.setAttribute("aria-sort", "descending");
     this.body = html("tbody");
     this.status = html("output");
     this.size = html(
-      "select", {"aria-label": "Rows on a page", change: () => this.turnTo(0)},
+      "select",
+      {"aria-label": "Rows on a page", change: () => this.turnTo(0)},
       PAGE_SIZES.map(size => html("option", {value: size}, `${size} rows`)),
     );
     this.size.selectedIndex = listing.noun === "rules" ? 0 : 1; // Rules leave room for their plots.
@@ -23,7 +27,8 @@ class RowTable {
     this.download = action("Download CSV", () => downloadCsv(listing, this.rows));
     const table = html("table", {class: "rows"}, html("thead", {}, html("tr", {}, this.headings)), this.body);
     this.element = html(
-      "section", {class: "panel"},
+      "section",
+      {class: "panel"},
       html("div", {class: "bar"}, this.status, this.previous, this.next, this.size, this.download),
       html("div", {class: "scroll"}, table),
     );
@@ -57,16 +62,35 @@ class RowTable {
     this.status.textContent = `${whole(rows.length)} of ${whole(listing.rows.length)} ${listing.noun} match${range}`;
     this.previous.disabled = first === 0;
     this.next.disabled = first + page.length >= rows.length;
-    this.body.replaceChildren(...page.map(row => html("tr", {}, listing.columns.map(column => this.cell(column, row)))));
+    this.body.replaceChildren(
+      ...page.map(row =>
+        html(
+          "tr",
+          {},
+          listing.columns.map(column => this.cell(column, row)),
+        ),
+      ),
+    );
   }
 
   cell(column, row) {
     if (column.kind !== "items") return html("td", {class: column.kind}, this.listing.text(column, row));
     const {labels, codes} = this.listing;
-    return html("td", {class: "items"}, column.values[row].map(item => html(
-      "button",
-      {type: "button", class: "item", title: `Filter by ${codes[item]}`, click: () => this.filters.pick([column, [item]])},
-      labels[item],
-    )));
+    return html(
+      "td",
+      {class: "items"},
+      column.values[row].map(item =>
+        html(
+          "button",
+          {
+            type: "button",
+            class: "item",
+            title: `Filter by ${codes[item]}`,
+            click: () => this.filters.pick([column, [item]]),
+          },
+          labels[item],
+        ),
+      ),
+    );
   }
 }
