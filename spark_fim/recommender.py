@@ -9,10 +9,13 @@ from itertools import repeat
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from spark_fim.encoding.columns import Columns, matching_columns
-from spark_fim.encoding.lookup import Lookup
-from spark_fim.errors import InputError, check_whole
+from spark_fim.encoding.hierarchy import Hierarchy
+from spark_fim.encoding.lookup import Ancestry, Lookup, as_cart
+from spark_fim.errors import InputError, check_whole, warn
+from spark_fim.io.inputs import open_hierarchy
 from spark_fim.result.loading import read_tables
 from spark_fim.result.opening import Saved, open_saved
 from spark_fim.result.saving import RESULT
@@ -21,7 +24,9 @@ from spark_fim.rules.carts import CartMatcher, Recommendation
 from spark_fim.rules.groups import own_groups
 from spark_fim.rules.labels import commonest_names, label_rows
 from spark_fim.rules.matcher import DEFAULT_TOP_N, build_matcher, usable_rules
+from spark_fim.rules.recommendation import NEEDS_HIERARCHY, name_their_columns
 from spark_fim.runners.choice import session_of, spark_runner
+from spark_fim.runners.protocol import Runner
 from spark_fim.runners.table import Table
 from spark_fim.runners.threads import ThreadRunner
 
@@ -35,6 +40,7 @@ class Recommender:
         min_lift: The least lift of a rule that is used.
         group_by: The rules' group columns. By default, those before `antecedent`.
         names: Codes and their names, as for `label`.
+        hierarchy: The one that the rules were mined with, if any.
     """
 
     def __init__(
@@ -45,6 +51,7 @@ class Recommender:
         min_lift: float | None = 1.0,
         group_by: str | Sequence[str] | None = None,
         names: Any = None,
+        hierarchy: Any = None,
     ) -> None:
         table = _as_table(rules)
         columns = Columns.of(table.schema, "antecedent", own_groups(table, group_by, rank_by), "the rules' column")
@@ -56,7 +63,11 @@ class Recommender:
         self._carts = CartMatcher(matcher, self._lookup.values)
         self._carts.best([], 1)  # So that the first cart does not wait for the kernel.
         self._items, self.item_type = matcher.values, matcher.item_type
+        levels = open_hierarchy(_runner_of(hierarchy), hierarchy)
+        self._ancestry = levels and Ancestry(levels)
+        self._may_lack_hierarchy = not levels and name_their_columns(matcher.values)
         self.name_table = None if names is None else commonest_names(_runner_of(names), names)
+        self.name_table = levels.keying(self.name_table) if levels else self.name_table
 
     @cached_property
     def names(self) -> dict[Any, str]:
@@ -75,18 +86,14 @@ class Recommender:
         min_lift: float | None = 1.0,
         group_by: str | Sequence[str] | None = None,
     ) -> Recommender:
-        """From a saved result's rules and names. They are read now, whole, even while a job replaces them."""
-
-        def read(saved: Saved) -> tuple[dict[str, pa.Table], list[str]]:
-            tables = read_tables(saved, ("rules", "names"))
-            return {name: table.collect() for name, table in tables.items()}, saved.manifest["saved"]["group_by"]
-
-        tables, saved_groups = open_saved(Target.at(ThreadRunner(), path, RESULT), read)
+        """From a saved result's rules, names and hierarchy. They are read whole, even while a job replaces them."""
+        tables, about = open_saved(Target.at(ThreadRunner(), path, RESULT), _read_whole)
         if "rules" not in tables:
             raise InputError(f"{os.fspath(path)} was saved without rules. Pass them to save, or give --min-confidence.")
         if group_by is None:  # One group's rules may have been saved without its column.
-            group_by = [name for name in saved_groups if matching_columns(tables["rules"].column_names, name)]
-        loaded = cls(tables["rules"], rank_by=rank_by, min_lift=min_lift, group_by=group_by)
+            group_by = [name for name in about["group_by"] if matching_columns(tables["rules"].column_names, name)]
+        levels = Hierarchy.from_table(about["hierarchy"], tables["hierarchy"]) if "hierarchy" in tables else None
+        loaded = cls(tables["rules"], rank_by=rank_by, min_lift=min_lift, group_by=group_by, hierarchy=levels)
         loaded.name_table = tables.get("names")
         return loaded
 
@@ -102,7 +109,11 @@ class Recommender:
         if type(top_n) is not int or top_n < 1:
             check_whole("top_n", top_n)
         key = None if group is None and self._lookup.group_count < 2 else self._group_key(group)
-        answer = self._carts.best(self._lookup.codes(cart, key), top_n)
+        cart = cart if type(cart) is list else as_cart(cart)
+        codes = self._lookup.codes(self._ancestry.extend(cart) if self._ancestry else cart, key)
+        if self._may_lack_hierarchy and any(cart) and not any("=" in str(item) for item in cart):
+            warn(NEEDS_HIERARCHY)
+        answer = self._carts.best(codes, top_n)
         return [*map(self._labelled, answer)] if label else answer
 
     def recommend_many(
@@ -144,7 +155,15 @@ class Recommender:
         return f"<spark_fim.Recommender: {self._size:,} rules{groups}>"
 
 
-def _runner_of(data: Any) -> Any:
+def _read_whole(saved: Saved) -> tuple[dict[str, pa.Table], dict[str, Any]]:
+    about = saved.manifest["saved"]
+    tables = {name: table.collect() for name, table in read_tables(saved, ("rules", "names")).items()}
+    if about.get("hierarchy"):
+        tables["hierarchy"] = pq.ParquetFile(pa.BufferReader(saved.read(f"{about['state']}/hierarchy.parquet"))).read()
+    return tables, about
+
+
+def _runner_of(data: Any) -> Runner:
     if isinstance(data, Table):
         return data.runner
     return spark_runner(session) if (session := session_of([data])) else ThreadRunner()

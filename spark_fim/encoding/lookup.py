@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from spark_fim.encoding.hierarchy import Hierarchy
 from spark_fim.encoding.named_values import as_type
 from spark_fim.encoding.types import describe
 from spark_fim.encoding.vocabulary import Codebook
@@ -41,17 +42,11 @@ class Lookup:
         self._first = tables[0] if tables else {}
         self._by_group = dict(zip(zip(*map(_as_python, group_values), strict=True), tables, strict=False))
 
-    def codes(self, cart: Iterable[Any] | None, group: tuple[Any, ...] | None) -> list[int]:
+    def codes(self, cart: list[Any], group: tuple[Any, ...] | None) -> list[int]:
         """The distinct codes of the known items, in the first group if none is named."""
-        if (
-            type(cart) is not list
-            and cart is not None
-            and (isinstance(cart, str | bytes) or not isinstance(cart, Iterable))
-        ):
-            raise InputError(f"A cart is a list of items, such as [{cart!r:.80}].")
         table = self._first if group is None else self._of_group(group)
         codes = set()
-        for item in () if cart is None else cart:
+        for item in cart:
             try:
                 code = table.get(item)
             except TypeError:  # It cannot be hashed.
@@ -82,6 +77,31 @@ class Lookup:
                     raise InputError(f"The group {own!r:.80} is no {describe(data_type)}, as the rules' groups are.")
             group = typed
         return self._by_group.get(group, {})
+
+
+class Ancestry:
+    """`Hierarchy.extend` for one cart, whose items may also be spelt as recommendations are."""
+
+    def __init__(self, hierarchy: Hierarchy) -> None:
+        self._hierarchy, self._names = hierarchy, _as_python(hierarchy.names)
+        self._places = {name: at for at, name in enumerate(self._names)}
+        self._prefixes = tuple(f"{column}=" for column in hierarchy.columns)
+
+    def extend(self, cart: list[Any]) -> list[str]:
+        (offsets, lineages), extended = self._hierarchy.lineages, []
+        for item in cart:
+            if not (text := str(item) if type(item) in (str, int) else _nearest(item, pa.string())):
+                continue
+            extended.append(name := text if text.startswith(self._prefixes) else self._prefixes[0] + text)
+            if (at := self._places.get(name)) is not None:
+                extended += [self._names[each] for each in lineages[offsets[at] : offsets[at + 1]].tolist()]
+        return extended
+
+
+def as_cart(items: Any) -> list[Any]:
+    if items is not None and (isinstance(items, str | bytes) or not isinstance(items, Iterable)):
+        raise InputError(f"A cart is a list of items, such as [{items!r:.80}].")
+    return [] if items is None else list(items)
 
 
 def _as_python(values: pa.Array) -> list[Any]:

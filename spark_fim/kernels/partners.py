@@ -25,6 +25,7 @@ class Links(NamedTuple):
     scores: Array = np.empty(0)
 
     def take(self, rows: Array) -> Links:
+        rows = rows.astype(np.intp, copy=False)  # Or NumPy converts them for each column.
         return Links(*(column.take(rows) if len(column) else column for column in self))
 
     def where(self, chosen: Array) -> Links:

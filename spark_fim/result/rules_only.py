@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from spark_fim.encoding.columns import Columns, find_column
 from spark_fim.encoding.vocabulary import Vocabulary
 from spark_fim.engine.family import Family, itemsets_table
 from spark_fim.engine.run import Run
+from spark_fim.io.inputs import open_hierarchy
 from spark_fim.kernels.entries import Itemsets
 from spark_fim.report import Report
 from spark_fim.result.result import Result
@@ -44,6 +46,7 @@ def save_rules(
     format: str = "parquet",
     names: Any = None,
     group_by: str | Sequence[str] | None = None,
+    hierarchy: Any = None,
 ) -> None:
     """Save partners, or any table of rules, for `Recommender.load` and `load`. It is as safe as `Result.save`.
 
@@ -52,11 +55,13 @@ def save_rules(
         format: parquet, csv or jsonl.
         names: Codes and their names, as for `label`.
         group_by: The rules' group columns. By default, those before `antecedent`.
+        hierarchy: The one that the rules were mined with, if any.
     """
     table = runner.table_in(rules)
     for name in ("consequent", "confidence", "lift"):
         find_column(table.columns, name, "the rules' column")
     columns = Columns.of(table.schema, "antecedent", own_groups(table, group_by), "the rules' column")
+    columns = replace(columns, hierarchy=open_hierarchy(runner, hierarchy))
     run = Run(runner, Settings(), report=Report(engine=runner.name))
     result = without_itemsets(run, table, columns, columns.empty_vocabulary())
     result.save(path, table, overwrite=overwrite, format=format, names=names)

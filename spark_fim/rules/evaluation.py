@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from spark_fim.encoding.batches import gather_batches, list_array, list_lengths
 from spark_fim.encoding.columns import Columns
+from spark_fim.encoding.hierarchy import Hierarchy
 from spark_fim.encoding.keys import value_keys
 from spark_fim.encoding.vocabulary import encode_table, to_lists
 from spark_fim.errors import InputError, check_whole
@@ -19,7 +20,7 @@ from spark_fim.kernels.jit import Array
 from spark_fim.kernels.packing import hash_sets
 from spark_fim.kernels.sets import from_lengths, keep_items, take_rows
 from spark_fim.rules.matcher import DEFAULT_TOP_N, Matcher, build_matcher, rules_schema
-from spark_fim.rules.recommendation import add_offers, open_both, unmatched_groups
+from spark_fim.rules.recommendation import add_offers, open_both, why_none_match
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.summaries import COUNT, count_rows, first_in_each
 from spark_fim.runners.table import Table
@@ -60,20 +61,24 @@ def evaluate(
     min_lift: float | None = 1.0,
     items_col: str = "items",
     group_by: str | Sequence[str] | None = None,
+    hierarchy: Any = None,
     seed: int = 0,
     **reading: Any,
 ) -> Evaluation:
     """Hide an item of each basket, and see whether the rest leads the rules, or the bestsellers, to it."""
     check_whole("top_n", top_n)
     check_whole("seed", seed, 0)
-    table, columns, by_rules = open_both(runner, rules, held_out, rank_by, min_lift, items_col, group_by, reading)
-    if message := unmatched_groups(table, columns, by_rules):
+    table, columns, by_rules = open_both(
+        runner, rules, held_out, rank_by, min_lift, items_col, group_by, hierarchy, reading
+    )
+    if message := why_none_match(table, columns, by_rules):
         raise InputError(message)
-    trials, own = _trials(table, columns, int(seed))
+    trials, own = _trials(table, replace(columns, hierarchy=None), int(seed))
     longest = max(trials.batches(["visible"]).map(_longest).collect(), default=0)
-    for name, matcher in {"rules": by_rules, "sales": _bestsellers(trials, own, int(top_n) + longest)}.items():
-        trials = add_offers(trials, own, matcher, name, top_n, explain=False)
-    scored = trials.batches(["hidden", "rules", "sales"]).map(_score).collect()
+    by_sales = _bestsellers(trials, own, int(top_n) + longest)
+    trials = add_offers(trials, replace(own, hierarchy=columns.hierarchy), by_rules, "rules", top_n, explain=False)
+    trials = add_offers(trials, own, by_sales, "sales", top_n, explain=False)
+    scored = trials.batches(["hidden", "rules", "sales"]).map(_score, columns.hierarchy).collect()
     baskets, *scores = sum(scored, np.zeros(5, np.int64)).tolist()
     if baskets == 0:
         raise InputError("No held-out basket has two or more items, so there is none to hide an item from.")
@@ -141,11 +146,11 @@ def _best_selling(groups: list[str], enough: int, counted: pa.Table) -> pa.Table
     return first_in_each(counted, groups, [(COUNT, "descending"), ("item", "ascending")], enough)
 
 
-def _score(trials: pa.RecordBatch) -> Array:
+def _score(hierarchy: Hierarchy | None, trials: pa.RecordBatch) -> Array:
     """The number of baskets, then the hits and baskets covered of each column of offers."""
-    hidden, *offered = trials.columns
+    plain, by_rules, by_sales = trials.columns
     scores = [len(trials)]
-    for offers in offered:
+    for offers, hidden in ((by_rules, hierarchy.named(plain) if hierarchy else plain), (by_sales, plain)):
         lengths = list_lengths(offers)
         wanted = hidden.take(np.repeat(np.arange(len(lengths)), lengths))
         hits = pc.equal(_keys(offers.flatten()), _keys(wanted))

@@ -51,6 +51,9 @@ class Matcher(NamedTuple):
     def item_type(self) -> pa.DataType:
         return self.values.type
 
+    def some_items(self) -> pa.Array:
+        return self.values
+
     def offers_for(self, baskets: Encoded, top_n: int) -> Sets:
         return best_offers(self.rule_index, baskets.recoded(self.codebook), len(self.values), top_n)
 
@@ -113,7 +116,7 @@ def _usable(schema: pa.Schema, sign: float, min_lift: float | None, batch: pa.Re
 def build_matcher(rules: pa.Table) -> Matcher:
     group_columns = rules.columns[: rules.column_names.index("antecedent")]
     sides = pa.chunked_array(rules["antecedent"].chunks + rules["consequent"].chunks, rules["antecedent"].type)
-    encoded = encode_for_matching(sides, [pa.chunked_array(each.chunks * 2, each.type) for each in group_columns])
+    encoded = _encode(sides, [pa.chunked_array(each.chunks * 2, each.type) for each in group_columns])
     vocabulary = encoded.vocabulary.by_value()
     both = encoded.recoded(vocabulary.codebook)
     antecedents, consequents = slice_rows(both, 0, len(rules)), slice_rows(both, len(rules), 2 * len(rules))
@@ -130,7 +133,13 @@ def build_matcher(rules: pa.Table) -> Matcher:
     return Matcher(vocabulary.codebook, values, vocabulary.group_values, index, rule_of, antecedents, figures)
 
 
-def encode_for_matching(lists: Column, groups: Sequence[Column]) -> Encoded:
+def encode_carts(columns: Columns, baskets: pa.Table | pa.RecordBatch) -> Encoded:
+    lists = baskets.column(columns.items.name)
+    lists = columns.hierarchy.extend(lists)[0] if columns.hierarchy else lists
+    return _encode(lists, [baskets.column(name) for name in columns.group_names])
+
+
+def _encode(lists: Column, groups: Sequence[Column]) -> Encoded:
     """Integers of every width count as one type, since MLlib and files disagree on it."""
     items = lists.type.value_type
     is_integer = pa.types.is_integer(items.value_type if pa.types.is_dictionary(items) else items)

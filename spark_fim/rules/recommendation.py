@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_fim.algorithms.query import as_tuple
 from spark_fim.encoding.batches import list_array
 from spark_fim.encoding.columns import Columns
 from spark_fim.encoding.types import describe
 from spark_fim.errors import InputError, check_whole, warn
+from spark_fim.io.inputs import open_hierarchy
 from spark_fim.io.reading import open_baskets
 from spark_fim.rules import shards
 from spark_fim.rules.groups import rule_groups, why_no_group_matches
@@ -20,7 +22,7 @@ from spark_fim.rules.matcher import (
     DEFAULT_TOP_N,
     Matcher,
     build_matcher,
-    encode_for_matching,
+    encode_carts,
     explanation_type,
     usable_rules,
 )
@@ -28,7 +30,11 @@ from spark_fim.rules.shards import Shards
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.table import Table
 
-_LARGE_RULE_BYTES = 512
+_LARGE_RULE_BYTES, _FIRST_BASKETS = 512, 1000
+NEEDS_HIERARCHY = (
+    "The rules' items read column=value, and these do not, so no rule can match. Give the hierarchy that the rules "
+    "were mined with, or read the baskets with the same layout."
+)
 
 
 def recommend(
@@ -41,16 +47,19 @@ def recommend(
     min_lift: float | None = 1.0,
     items_col: str = "items",
     group_by: str | Sequence[str] | None = None,
+    hierarchy: Any = None,
     **reading: Any,
 ) -> Table:
     """Add `recommendations`: the best items that each basket lacks, each with the rule behind it.
 
-    Ties on `rank_by` go to lift, then count, then item. `group_by` defaults to the rules' group columns. Other
-    keywords are the options of `read_baskets`.
+    Ties on `rank_by` go to lift, then count, then item. `group_by` defaults to the rules' group columns. Rules
+    that were mined with a `hierarchy` need it here too. Other keywords are the options of `read_baskets`.
     """
     check_whole("top_n", top_n)
-    table, columns, matcher = open_both(runner, rules, baskets, rank_by, min_lift, items_col, group_by, reading)
-    if message := unmatched_groups(table, columns, matcher):
+    table, columns, matcher = open_both(
+        runner, rules, baskets, rank_by, min_lift, items_col, group_by, hierarchy, reading
+    )
+    if message := why_none_match(table, columns, matcher):
         warn(message)
     return add_offers(table, columns, matcher, "recommendations", top_n, explain=True)
 
@@ -63,20 +72,29 @@ def open_both(
     min_lift: float | None,
     items_col: str,
     group_by: str | Sequence[str] | None,
+    hierarchy: Any,
     reading: dict[str, Any],
 ) -> tuple[Table, Columns, Matcher | Shards]:
     """The baskets, their columns that matching reads, and the rules indexed for them."""
     table, items_col = open_baskets(runner, baskets, items_col, as_tuple(group_by), reading)
     rules = runner.table_in(rules)
     groups = rule_groups(rules, table, group_by, rank_by)
-    columns = Columns.of(table.schema, items_col, groups)
+    columns = replace(Columns.of(table.schema, items_col, groups), hierarchy=open_hierarchy(runner, hierarchy))
     return table, columns, read_rules(rules, groups, columns, rank_by, min_lift)
 
 
-def unmatched_groups(baskets: Table, columns: Columns, matcher: Matcher | Shards) -> str | None:
-    if not columns.groups or not matcher.size:
+def why_none_match(baskets: Table, columns: Columns, matcher: Matcher | Shards) -> str | None:
+    if not matcher.size:
         return None
-    return why_no_group_matches(baskets.select(columns.group_names), matcher.group_keys)
+    if not columns.hierarchy and name_their_columns(matcher.some_items()):
+        items = pc.list_flatten(baskets.select([columns.items.name]).head(_FIRST_BASKETS).column(0)).drop_null()
+        if len(items) and not pc.any(pc.match_substring(items, "=")).as_py():
+            return NEEDS_HIERARCHY
+    return why_no_group_matches(baskets.select(columns.group_names), matcher.group_keys) if columns.groups else None
+
+
+def name_their_columns(items: pa.Array) -> bool:
+    return pa.types.is_string(items.type) and bool(pc.all(pc.match_substring(items, "=")).as_py())
 
 
 def read_rules(
@@ -87,7 +105,7 @@ def read_rules(
     if not _are_comparable(own.item_type, columns.item_type):
         raise InputError(
             f"The rules' items are {describe(own.item_type)} but the baskets' are {describe(columns.item_type)}. "
-            f"Cast the baskets to array<{describe(own.item_type)}>."
+            f"Cast the baskets to array<{describe(own.item_type)}>, or give the hierarchy if the rules have one."
         )
     usable = usable_rules(rules, own, [field.type for field in columns.groups], rank_by, min_lift)
     may_be_many = not rules.runner.shares_memory and rules.count() * _LARGE_RULE_BYTES > shards.HELD_BYTES
@@ -113,10 +131,9 @@ def add_offers(
     if isinstance(matcher, Shards):
         offered = matcher.offered_to(baskets, columns, name, int(top_n), explain)
         return replace(baskets.derive(offered, schema), rows=baskets.rows)
-    return baskets.map(schema, _with_offers, matcher, columns.names, int(top_n), explain)
+    return baskets.map(schema, _with_offers, matcher, columns, int(top_n), explain)
 
 
-def _with_offers(matcher: Matcher, names: list[str], top_n: int, explain: bool, batch: pa.RecordBatch) -> list[Any]:
-    lists, *groups = map(batch.column, names)
-    offsets, offers = matcher.offers_for(encode_for_matching(lists, groups), top_n)
+def _with_offers(matcher: Matcher, columns: Columns, top_n: int, explain: bool, batch: pa.RecordBatch) -> list[Any]:
+    offsets, offers = matcher.offers_for(encode_carts(columns, batch), top_n)
     return [*batch.columns, list_array(offsets, matcher.explained(offers) if explain else matcher.items(offers))]

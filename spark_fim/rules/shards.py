@@ -22,7 +22,7 @@ from spark_fim.encoding.keys import encode_rows, row_keys
 from spark_fim.encoding.sizes import value_bytes
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
-from spark_fim.rules.matcher import OFFER_ORDER, Matcher, build_matcher, encode_for_matching, explanation_type
+from spark_fim.rules.matcher import OFFER_ORDER, Matcher, build_matcher, encode_carts, explanation_type
 from spark_fim.runners.stream import Inbox, Stream
 from spark_fim.runners.summaries import sort_rows
 from spark_fim.runners.table import Table
@@ -55,6 +55,9 @@ class Shards(NamedTuple):
     def item_type(self) -> pa.DataType:
         return self.rules.schema.field("antecedent").type.value_type
 
+    def some_items(self) -> pa.Array:
+        return pc.list_flatten(self.rules.head(1000)["consequent"])
+
     def offered_to(
         self, baskets: Table, columns: Columns, name: str, top_n: int, explain: bool
     ) -> Stream[pa.RecordBatch]:
@@ -68,8 +71,7 @@ class Shards(NamedTuple):
         starts = dict(zip(order := sorted(weights), accumulate((weights[at] for at in order), initial=0), strict=False))
         dealt = baskets.batches().then(_deal_baskets, starts, total // tasks + 1, tasks, row_bytes)
         inboxes = self.rules.batches().then(_send_shards, SHARD_BYTES, tasks).shuffle(tasks, after=dealt)
-        read = pa.schema([columns.items, *columns.groups])
-        return inboxes.then(_match_shards, read, self.item_type, name, top_n, explain)
+        return inboxes.then(_match_shards, columns, self.item_type, name, top_n, explain)
 
 
 def _measured(rules: pa.RecordBatch) -> tuple[int, int, pa.Array]:
@@ -97,8 +99,7 @@ def _deal_baskets(
     place = float(starts.get(source, 0))
     for batch in batches:
         for part, weight in _slices(batch, _weighed(row_bytes, batch)[1], share // _PIECES_PER_TASK):
-            own = part.take(np.arange(len(part)))  # A slice would be pickled with all of its parent.
-            yield min(int(place // share), tasks - 1), ((source, int(place)), own)
+            yield min(int(place // share), tasks - 1), ((source, int(place)), part)
             place += weight
 
 
@@ -119,13 +120,14 @@ def _send_shards(shard_bytes: int, tasks: int, batches: Iterator[pa.RecordBatch]
 
 
 def _match_shards(
-    read: pa.Schema, item_type: pa.DataType, name: str, top_n: int, explain: bool, inboxes: Iterator[Inbox[Matcher]]
+    columns: Columns, item_type: pa.DataType, name: str, top_n: int, explain: bool, inboxes: Iterator[Inbox[Matcher]]
 ) -> Iterator[pa.RecordBatch]:
+    read = pa.schema([field.with_nullable(True) for field in (columns.items, *columns.groups)])
     for inbox in inboxes:
         batches = [batch for _, batch in sorted(inbox.first, key=lambda piece: piece[0])]
         own = (select([*map(batch.schema.names.index, read.names)], None, batch) for batch in batches)
-        baskets = join_batches(pa.schema([field.with_nullable(True) for field in read]), own)
-        best = _best_of_all(baskets, item_type, top_n, inbox.pieces)
+        baskets = join_batches(read, own)
+        best = _best_of_all(columns, baskets, item_type, top_n, inbox.pieces)
         fields = [best[field.name].combine_chunks() for field in explanation_type(item_type)]
         offers = pa.StructArray.from_arrays(fields, fields=list(explanation_type(item_type))) if explain else fields[0]
         offsets, start = offsets_of(np.bincount(best["row"].to_numpy(), minlength=len(baskets))), 0
@@ -135,8 +137,10 @@ def _match_shards(
             yield pa.RecordBatch.from_arrays([*batch.columns, lists], [*batch.schema.names, name])
 
 
-def _best_of_all(baskets: pa.Table, item_type: pa.DataType, top_n: int, shards: Iterator[Matcher]) -> pa.Table:
-    encoded = encode_for_matching(baskets.column(0), baskets.columns[1:])
+def _best_of_all(
+    columns: Columns, baskets: pa.Table, item_type: pa.DataType, top_n: int, shards: Iterator[Matcher]
+) -> pa.Table:
+    encoded = encode_carts(columns, baskets)
     schema = pa.schema([("row", pa.int64()), ("rank", pa.float64()), *explanation_type(item_type)])
     found, bars = [schema.empty_table()], np.full(len(baskets), -np.inf)
     for shard in shards:

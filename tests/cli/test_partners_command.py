@@ -52,3 +52,21 @@ def test_the_job_runs_on_spark(spark, tmp_path, monkeypatch):
         runpy.run_path(str(ROOT / "jobs/partners.py"), run_name="__main__")
     assert json.loads((tmp_path / "report.json").read_text())["engine"] == "spark"
     assert Recommender.load(tmp_path).recommend(["scone"])
+
+
+def test_customers_a_report_and_a_job_file(cli, tmp_path):
+    (tmp_path / "l.csv").write_text("no,who,sku\n1,x,a\n1,x,b\n2,x,a\n2,x,b\n3,y,c\n3,y,d\n4,z,c\n4,z,d\n")
+    keys = {"input": tmp_path / "l.csv", "output": tmp_path / "out", "basket_col": "no", "item_col": "sku"}
+    keys |= {"customer_col": "who", "min_customers": 2, "recommend.top_n": 1}
+    (tmp_path / "job.toml").write_text("".join(f"{key} = '{value}'\n" for key, value in keys.items()))
+    assert cli("partners --config @job.toml")[-1].startswith("Saved to")
+    assert "a, c d (1.00)" in cli("recommend --config @job.toml --basket a --basket c")
+    cli("partners --config @job.toml --output @page.html")
+    assert (tmp_path / "page.html").is_file()
+
+
+def test_a_saved_hierarchy_is_used(cli, tmp_path):
+    (tmp_path / "h.csv").write_text("sku,aisle\nb,food\nc,food\n")
+    cli("mine @d.txt --hierarchy @h.csv --min-count 2 --min-confidence 0.1 --consequent-in a --output @out")
+    assert "b sku=a (0.75)" in cli("recommend @out --basket b")
+    assert "b, d sku=a (0.75)" in cli("recommend @out @d.txt")

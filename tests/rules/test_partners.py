@@ -77,6 +77,19 @@ def test_each_group_has_its_own_partners(fim, arrivals):
             assert own == [row[:4] for row in self_join.partners(baskets, **options)]
 
 
+@pytest.mark.core
+def test_customers_are_counted_before_the_best_are_chosen(fim, arrivals):
+    for seed in examples(fim, local=40, spark=2):
+        arrivals(seed)
+        draw = random.Random(seed)
+        baskets, options = draw.choice([random_baskets, sparse_baskets])(seed), random_options(draw)
+        buyers = [draw.choice([None, "regular", "regular", *"abcde"]) for _ in baskets]
+        options |= {"min_customers": draw.choice([None, 2, 4]), "rank_by": draw.choice(["llr", "customers"])}
+        table = fim.table({"items": pa.array(baskets, pa.list_(pa.int32())), "buyer": buyers}, 3)
+        found = fim.partners(table, **options, customer_col="buyer", settings=BUDGETS[seed * 3 % 4])
+        assert listed(found, "customers") == self_join.partners(baskets, **options, customers=buyers), seed
+
+
 @pytest.mark.parametrize("measure", MEASURES)
 def test_any_measure_ranks_the_rules_that_mining_gives(measure):
     from spark_fim import local
@@ -137,8 +150,9 @@ def test_no_partners_is_an_empty_table_and_a_hint(fim, baskets):
     [
         ({"top_n": 0}, "top_n must be a whole number"),
         ({"min_count": 0.01}, "min_count must be a whole number"),
-        ({"rank_by": "margin"}, "rank_by must be one of freq, confidence"),
-        ({"group_by": "rank"}, "'rank' has the name of a column"),
+        ({"rank_by": "margin"}, "rank_by must be one of freq, customers, confidence"),
+        ({"min_customers": 2}, "min_customers .* needs customer_col"),
+        ({"group_by": "rank"}, "'rank' has the name of a result column"),
     ],
 )
 def test_bad_requests_are_refused(fim, options, message):

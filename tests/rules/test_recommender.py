@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from spark_fim import InputError, Recommendation, Recommender, local
+from spark_fim import FimWarning, InputError, Recommendation, Recommender, local
 from tests.support import D, examples, random_baskets, rows
 
 BASKETS = [list(word) for word in D.split()]
@@ -137,3 +137,24 @@ def test_it_needs_neither_pyspark_nor_java(rules, tmp_path):
         "print(Recommender.load(sys.argv[1]).recommend(['b'])[0].item)"
     )
     assert subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, text=True).stdout == "a\n"
+
+
+def test_rules_over_a_hierarchy_match_plain_baskets(fim, tmp_path):
+    products = {"sku": [1, 2, 3, 4], "aisle": ["drink", "drink", "food", "food"]}
+    baskets, levels = fim.frame([[1, 3], [2, 3], [4], [9]], item_type="long"), pa.table(products)
+    result = fim.mine(baskets, min_count=2, hierarchy=levels)
+    result.save(tmp_path, found := result.rules(0.9, consequent_in=[3]), names={3: "Jam"})
+    recommender = Recommender.load(tmp_path)
+    for row in rows(
+        fim.recommend(found, fim.frame([[2], [2, 3], [9, None], None], item_type="long"), hierarchy=levels)
+    ):
+        assert [each._asdict() for each in recommender.recommend(row.items)] == row.recommendations
+        assert [(r.item, r.antecedent) for r in row.recommendations] == [("sku=3", ["aisle=drink"])] * (
+            row.items == [2]
+        )
+    assert [items(recommender.recommend(cart, label=True)) for cart in (["1"], [1, "sku=3"])] == ["Jam", ""]
+    assert {fim.evaluate(found, baskets, hierarchy=levels, seed=seed).hit_rate for seed in range(3)} - {0}
+    with pytest.warns(FimWarning, match="Give the hierarchy"):
+        fim.recommend(found, fim.frame([["1"]]))
+    with pytest.warns(FimWarning, match="Give the hierarchy"):
+        assert Recommender(found).recommend(["1"]) == []

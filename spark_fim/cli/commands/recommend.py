@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from spark_fim.cli import flags
 from spark_fim.cli.arguments import Arguments
+from spark_fim.cli.commands.answers import checked_target, save_table
 from spark_fim.cli.commands.shared import (
     check_rule_flags,
     names_of,
@@ -28,20 +29,15 @@ from spark_fim.io.reading import open_source
 from spark_fim.io.tables import Source
 from spark_fim.recommender import Recommender
 from spark_fim.result import views
-from spark_fim.result.commit import replacing
-from spark_fim.result.result import Result, load
-from spark_fim.result.target import Kind, Target
+from spark_fim.result.result import load
 from spark_fim.rules import evaluation, recommendation
-from spark_fim.rules.labels import with_names
 from spark_fim.rules.matcher import DEFAULT_TOP_N, explanation_type
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.table import Table
 
 SUMMARY = "Recommend items for baskets, from a saved result."
 OPERANDS = "RESULT [INPUT]"
-_RECOMMENDATIONS = Kind(
-    "spark_fim recommendations", 2, "report.json", frozenset({"recommendations", "state"}), "--overwrite"
-)
+_NOUN = "recommendations"
 
 
 def add_flags(parser: Parser) -> None:
@@ -82,25 +78,28 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
             if (rules := rules_of(result, arguments)) is None:
                 raise InputError(f"{path} was saved without rules. Give --min-confidence.")
             groups = ranking.setdefault("group_by", result.group_by)
+            hierarchy = ranking["hierarchy"] = result.contents.columns.hierarchy
             if is_one_answer:
-                held = Recommender(rules, **indexing | {"group_by": groups}, names=result.names_or(None))
+                held = Recommender(
+                    rules, **indexing | {"group_by": groups}, hierarchy=hierarchy, names=result.names_or(None)
+                )
                 return _answer(held, arguments, terminal)
             if "basket" in arguments:
                 source = Source(runner.table_in(_one_basket(arguments, groups)), "")
             else:
                 source = open_source(runner, arguments["input"], options.keyed_by(groups))
-            baskets = _typed_like(result.contents.columns.item_type, source.baskets)
+            baskets = source.baskets if hierarchy else _typed_like(result.contents.columns.item_type, source.baskets)
             if arguments.get("evaluate"):
                 terminal.say(str(evaluation.evaluate(runner, rules, baskets, **ranking)))
                 return
-            target = _check_output(runner, arguments, baskets)
+            target = checked_target(runner, arguments, _NOUN, baskets)
             recommended = recommendation.recommend(runner, rules, baskets, **ranking)
-            names = result.names_or(None) if result.contents.names else names_of(source)
+            names = result.names_or(None if result.contents.names else names_of(source))
             if target is None:
                 first = recommended.head(rows_to_show(arguments))
                 terminal.table(views.as_grid("Recommendations (confidence)", first, names))
             else:
-                _save(target, result, recommended, names, arguments)
+                save_table(target, _NOUN, recommended, names, {"exact": result.report.exact}, arguments)
                 terminal.say(f"Saved to {arguments['output']}")
 
     on_an_engine(arguments, terminal, work, inputs=[path, *filter(None, [arguments.get("input")])])
@@ -139,21 +138,3 @@ def _retyped(at: int, item_type: pa.DataType, batch: pa.RecordBatch) -> list[Any
     typed = [as_type(value, item_type) or pa.nulls(1, item_type) for value in values.to_pylist()]
     lists = with_values(batch.column(at), pa.concat_arrays([pa.array([], item_type), *typed]).take(codes))
     return [*batch.columns[:at], lists, *batch.columns[at + 1 :]]
-
-
-def _check_output(runner: Runner, arguments: Arguments, baskets: Table) -> Target | None:
-    if "output" not in arguments:
-        return None
-    target = Target.at(runner, arguments["output"], _RECOMMENDATIONS)
-    target.check_outside([baskets])
-    target.check(overwrite=arguments.get("overwrite", False))
-    if len(baskets.head(1)) == 0:
-        raise InputError(f"{arguments['input']} has no baskets.")
-    return target
-
-
-def _save(target: Target, result: Result, recommended: Table, names: pa.Table | None, arguments: Arguments) -> None:
-    table_format = arguments.get("format", "parquet")
-    table = recommended if table_format == "parquet" else with_names(recommended, names)
-    with replacing(target, {"exact": result.report.exact}, overwrite=arguments.get("overwrite", False)) as draft:
-        draft.add_table("recommendations", table, table_format)
