@@ -46,9 +46,6 @@ def _parsed(cells: pa.Array, mark: str) -> pa.Array:
         with suppress(pa.ArrowInvalid):
             plain[:20].cast(pa.float64())  # A cast that fails is slow, since it goes on to the end.
             return plain.cast(pa.float64())
-    coded = cells.dictionary_encode()
-    if len(coded.dictionary) < len(cells):
-        return _parsed(coded.dictionary, mark).take(coded.indices)
     is_plain = pc.match_substring_regex(cells, rf"^[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?$")
     digits = pc.replace_substring_regex(cells, rf"[[:alpha:]]\.|[^\d{mark}]", "")
     digits = pc.binary_join_element_wise("0", pc.replace_substring(digits, ",", "."), "")
@@ -92,9 +89,10 @@ class Amounts(NamedTuple):
         return self.numbers(cells).fill_null(0)
 
     def numbers(self, cells: pa.Array) -> pa.Array:
-        if pa.types.is_dictionary(cells.type) and len(cells.dictionary) < len(cells):
+        coded = cells.dictionary_encode() if pa.types.is_string(cells.type) else cells
+        if pa.types.is_dictionary(coded.type) and len(coded.dictionary) < len(coded):
             with suppress(InputError):  # The wrong value may be in no row.
-                return self.numbers(cells.dictionary).take(cells.indices)
+                return self.numbers(coded.dictionary).take(coded.indices)
         cells = decoded(cells)
         if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
             numbers = self._from_text(cells := self._filled(cells.cast(pa.string())))

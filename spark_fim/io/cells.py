@@ -1,4 +1,4 @@
-"""Lines to cells. Arrow splits them, but for quoted rows of several widths or lines, which need the csv module."""
+"""Lines to cells. Arrow splits them, but for loose quotes and cells of several lines, which need the csv module."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import pyarrow.csv
 from spark_fim.encoding.batches import list_array, list_lengths
 from spark_fim.errors import InputError
 from spark_fim.io.lines import Lines
-from spark_fim.io.values import holds, without
+from spark_fim.io.values import bytes_of, holds, without
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
 
@@ -87,26 +87,28 @@ def _unclosed(line: str) -> InputError:
     return InputError(f"A quote opens and is not properly closed in the line {line[:80]!r}. Close it, or double it.")
 
 
-def _of_one_width(text: pa.Array, sep: str) -> pa.Array | None:
-    """None unless every line is one well-formed record, and all are as wide."""
+def _split_quoted(text: pa.Array, sep: str) -> pa.Array | None:
+    """None unless every line is one well-formed record. Arrow wants rows of one width, so it gets a cell a row."""
     cell = rf'("([^"]|"")*"|[^"\x{ord(sep):02x}]*)'
-    if sep == " " or not sep.isascii():
+    if (
+        sep == " "
+        or not sep.isascii()
+        or pc.match_substring_regex(text, rf"^{cell}(\x{ord(sep):02x}{cell})*$").false_count
+    ):
         return None
-    if not pc.all(pc.match_substring_regex(text, rf"^{cell}(\x{ord(sep):02x}{cell})*$")).as_py():
-        return None
-    names = [str(at) for at in range(len(parse([text[0].as_py()], sep)[0][0]))]
-    try:
-        columns = pyarrow.csv.read_csv(
-            pc.binary_join(list_array(np.array([0, len(text)]), text), "\n")[0].as_buffer(),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 30),
-            pyarrow.csv.ParseOptions(delimiter=sep),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        ).columns
-    except pa.ArrowInvalid:
-        return None
-    by_row = np.arange(len(names) * len(text)).reshape(len(names), -1).T.ravel()
-    values = pa.concat_arrays([chunk for column in columns for chunk in column.chunks]).take(by_row)
-    return list_array(np.arange(len(text) + 1) * len(names), values)
+    ended = bytes_of(
+        pc.binary_join_element_wise(text, '"\0"', "", sep)
+    )  # No line holds NUL, so it can mark their ends.
+    cells = pyarrow.csv.read_csv(
+        pa.py_buffer(ended.translate(bytes.maketrans(f"{sep}\0".encode(), f"\n{sep}".encode()))),
+        pyarrow.csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=1 << 30),
+        pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=True, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=False),
+    )[0].combine_chunks()
+    ends = np.flatnonzero(is_end := pc.equal(cells, sep))
+    cells = cells.filter(pc.invert(is_end))
+    cells = pc.replace_substring(cells, "\n", sep) if holds(cells, "\n") else cells
+    return list_array(np.append(0, ends - np.arange(len(ends))), cells)
 
 
 def split_cells(sep: str, stream: Iterable[Lines]) -> Iterator[Rows]:
@@ -121,7 +123,7 @@ def split_cells(sep: str, stream: Iterable[Lines]) -> Iterator[Rows]:
             text = kept if sep == " " else text
             text = text if is_filled.false_count == 0 else text.filter(is_filled)
             cells = pc.ascii_split_whitespace(text) if sep == " " else pc.split_pattern(text, sep)
-        elif pending or is_filled.false_count or (cells := _of_one_width(text, sep)) is None:
+        elif pending or is_filled.false_count or (cells := _split_quoted(text, sep)) is None:
             records, pending = parse(pending + text.to_pylist(), sep)
             cells = pa.array([record for record in records if any(map(strip, record))], pa.list_(pa.string()))
         yield Rows(cells, starts_file, file, is_unquoted and sep == " ")

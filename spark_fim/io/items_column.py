@@ -87,7 +87,7 @@ def _check_list_separator(cells: list[str]) -> None:
         raise AmbiguousInputError("No list holds a comma.", readings)
 
 
-def _split(cells: pa.Array, are_lists: bool, options: ReadOptions) -> pa.Array:
+def split_lists(cells: pa.Array, are_lists: bool, options: ReadOptions) -> pa.Array:
     if pa.types.is_nested(cells.type):
         return cells
     sep, cells = options.item_sep or ",", trimmed(decoded(cells))
@@ -98,7 +98,7 @@ def _split(cells: pa.Array, are_lists: bool, options: ReadOptions) -> pa.Array:
 
 def _split_items(are_lists: bool, options: ReadOptions, batch: pa.RecordBatch) -> list[pa.Array]:
     *others, cells = batch.columns
-    return [*others, without_blanks(_split(cells, are_lists, options), options.missing)]
+    return [*others, without_blanks(split_lists(cells, are_lists, options), options.missing)]
 
 
 def _with_amounts(table: Table, grid: Grid, items: str, value: str, are_lists: bool, options: ReadOptions) -> Table:
@@ -111,7 +111,7 @@ def _with_amounts(table: Table, grid: Grid, items: str, value: str, are_lists: b
         )
 
     def first_amounts() -> Iterator[Any]:
-        yield from _split(pa.array(sample_of(grid, value), data_type), are_lists, options).flatten().to_pylist()
+        yield from split_lists(pa.array(sample_of(grid, value), data_type), are_lists, options).flatten().to_pylist()
 
     amounts = Amounts.of(value, getattr(data_type, "value_type", data_type), first_amounts(), options)
     schema = table.schema.set(table.columns.index(value), pa.field(value, pa.list_(pa.float64())))
@@ -121,7 +121,7 @@ def _with_amounts(table: Table, grid: Grid, items: str, value: str, are_lists: b
 def _read_amounts(
     items: str, amounts: Amounts, are_lists: bool, options: ReadOptions, batch: pa.RecordBatch
 ) -> list[pa.Array]:
-    baskets, lists = (_split(batch.column(name), are_lists, options) for name in (items, amounts.name))
+    baskets, lists = (split_lists(batch.column(name), are_lists, options) for name in (items, amounts.name))
     lengths, has_list = list_lengths(baskets), np.asarray(lists.is_valid())
     if (differs := has_list & (list_lengths(lists) != lengths)).any():
         shown = [f"{column[int(differs.argmax())].as_py()!r:.200}" for column in (baskets, lists)]

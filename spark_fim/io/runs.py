@@ -14,8 +14,8 @@ from spark_fim.errors import InputError
 from spark_fim.io.amounts import Amounts
 from spark_fim.io.values import is_missing
 from spark_fim.kernels.jit import Array
-from spark_fim.kernels.order_lines import join_runs
-from spark_fim.kernels.sets import Narrow, Sets, concatenate, keep_items, narrow, offsets_of, rows_by_part, take_spans
+from spark_fim.kernels.order_lines import join_runs, take_runs
+from spark_fim.kernels.sets import Narrow, Sets, concatenate, keep_items, narrow, offsets_of, rows_by_part
 
 
 class Shared(NamedTuple):
@@ -75,14 +75,10 @@ class Runs(NamedTuple):
 
     def divided(self, part_of_run: Array, parts: int) -> Iterator[tuple[int, Runs]]:
         """Each part in few bytes. A run whose part is `parts` is in none."""
-        offsets, all_codes = self.sets if isinstance(self.sets, Sets) else self.sets.widen()
+        whole = self.sets if isinstance(self.sets, Sets) else self.sets.widen()
         for part, rows in enumerate(rows_by_part(part_of_run, parts + 1)[:parts]):
             if len(rows):
-                starts, stops = offsets[:-1][rows], offsets[1:][rows]
-                sets, amounts = take_spans(all_codes, starts, stops), self.amounts
-                if len(amounts):  # Each is copied as two items.
-                    halves = np.require(amounts, requirements="W").view(np.uint32)
-                    amounts = take_spans(halves, 2 * starts, 2 * stops).items.view(np.float64)
+                sets, amounts = take_runs(whole, self.amounts, rows)
                 codes, items = narrowed(sets.items, self.items)
                 own_keys, shared = ([column.take(rows) for column in own] for own in (self.keys, self.shared))
                 unlisted = self.unlisted[rows] if len(self.unlisted) else self.unlisted

@@ -14,12 +14,12 @@ from spark_fim.io.basket_lines import ITEMS
 from spark_fim.io.cells import without_blanks
 from spark_fim.io.delimited import Delimited
 from spark_fim.io.grids import with_changed
-from spark_fim.io.lists import is_list, parse_list
+from spark_fim.io.items_column import split_lists
 from spark_fim.io.options import ReadOptions
 from spark_fim.io.questions import AmbiguousInputError
+from spark_fim.io.sniffing.layouts import list_places
 from spark_fim.io.sources import Stored, Untyped, locate
 from spark_fim.io.text_table import TextGrid
-from spark_fim.io.values import each_distinct
 from spark_fim.io.workbooks import as_text_files, choose_sheet, read_books
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.table import Table
@@ -44,9 +44,8 @@ def open_table(runner: Runner, source: Any, *, columns: Sequence[str] = (), enco
         ) from None
     names = [name for at, name in enumerate(grid.schema.names) if name != f"_c{at}" or any(grid.sample(at))]
     table = grid.rows(names, ReadOptions())
-    for at, name in enumerate(grid.in_file):
-        if any(cells := grid.sample(at)) and all(map(is_list, filter(None, cells))):
-            table = with_changed(table, ITEMS.with_name(name), _as_lists, may_refuse=True)
+    for at in list_places(grid, []):
+        table = with_changed(table, ITEMS.with_name(grid.schema[at].name), _as_lists, may_refuse=True)
     return table
 
 
@@ -60,4 +59,4 @@ def _text_grid(runner: Runner, found: Untyped, columns: Sequence[str]) -> TextGr
 
 
 def _as_lists(cells: pa.Array) -> pa.Array:
-    return without_blanks(each_distinct(cells, lambda cell: cell and parse_list(cell), ITEMS.type))
+    return without_blanks(split_lists(cells, True, ReadOptions()))

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_fim.encoding.batches import list_array, list_lengths
+from spark_fim.encoding.batches import list_lengths, with_values
 from spark_fim.errors import InputError
 from spark_fim.io import wide
 from spark_fim.io.cells import Rows, cells_at, only, strip, trimmed, without_blanks
@@ -116,23 +116,23 @@ def to_columns(
             )
 
 
-def _places(cells: pa.Array) -> tuple[Array, Array]:
-    """The rows' offsets, and each cell's column."""
+def _places(cells: pa.Array) -> Array:
+    """Each cell's column."""
     offsets = offsets_of(lengths := list_lengths(cells))
-    return offsets, np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
 
 
 def other_cells(keys: list[int], missing: Sequence[str] | None, cells: pa.Array) -> pa.Array:
-    return without_blanks(only(cells, ~np.isin(_places(cells)[1], keys)), missing)
+    return without_blanks(only(cells, ~np.isin(_places(cells), keys)), missing)
 
 
 def flagged_names(names: pa.Array, cells: pa.Array) -> pa.Array:
     """`names` is null for the keys."""
-    offsets, places = _places(cells)
+    places = _places(cells)
     is_item = np.append(np.asarray(names.is_valid()), False)[np.minimum(places, len(names))]
     values = trimmed(cells.flatten().filter(pa.array(is_item)))
     if (flags := wide.are_set(values)).null_count:
         at = int(np.argmax(flags.is_null()))
         raise wide.no_flag(names[int(places[is_item][at])].as_py(), values[at].as_py())
     is_item[is_item] = np.asarray(flags)
-    return list_array(offsets_of(is_item)[offsets], names.take(places[is_item]))
+    return with_values(only(cells, is_item), names.take(places[is_item]))

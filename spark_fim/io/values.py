@@ -78,11 +78,15 @@ def lookalikes(items: Iterable[str]) -> list[list[str]]:
     return [own for plain, own in spellings.items() if len(own) > 1 and len(plain) > 2]
 
 
+def bytes_of(text: pa.Array) -> bytes:
+    """Its strings, end to end."""
+    offsets = np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
+    return (text.buffers()[2] or pa.py_buffer(b""))[offsets[0] : offsets[-1]].to_pybytes()
+
+
 def holds(text: pa.Array, characters: str) -> bool:
     """Whether any string has one of these ASCII characters."""
-    offsets = np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
-    data = (text.buffers()[2] or pa.py_buffer(b""))[offsets[0] : offsets[-1]].to_pybytes()
-    return any(character.encode() in data for character in characters)
+    return any(map(bytes_of(text).__contains__, characters.encode()))
 
 
 def in_ascii_width(cells: pa.Array) -> pa.Array:

@@ -100,6 +100,8 @@ def test_a_quoted_line_break_survives_the_splitting_of_a_large_file(fim, tmp_pat
         ("order,item\n12,a\n\uff11\uff12,b\n", "a.csv", LONG, [["a", "b"]]),
         ("order,items\n,[a]\n2,[b]\n", "a.csv", {"basket_col": "order"}, [["a"], ["b"]]),
         ("order;item;paid\n1;a;4,5\n2;b;1.250\n", "a.csv", LONG | {"where": "paid > 100"}, [["b"]]),
+        ('"a,b",c\n",","""",\nc\n"c","a,b",d', "a.csv", {}, [['"', ","], ["a,b", "c"], ["a,b", "c", "d"], ["c"]]),
+        ("order,item\n1,a\n1,?\n2,?\n", "a.csv", LONG | {"missing": "?"}, [[], ["a"]]),
         ("order,item\nNA,a\nUS,b\n", "a.csv", LONG, [["a"], ["b"]]),
         ("s1;a\ns1;b\ns2;a\n", "a.dat", {"basket_col": 0, "item_col": 1, "header": False}, [["a"], ["a", "b"]]),
         ("u,d,i\n1,x,a\n1,y,a\n1,x,b\n", "a.csv", {"basket_col": ["u", "d"], "item_col": "i"}, [["a"], ["a", "b"]]),

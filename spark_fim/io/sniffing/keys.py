@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from spark_fim.io.sniffing.rows import Row, filled, shape
 from spark_fim.io.values import has_digit
@@ -25,6 +25,11 @@ def counts_rows(cells: Sequence[str]) -> bool:
         return False
     steps = {after - before for before, after in pairwise(map(int, cells))}
     return steps == {1} or (min(steps) > 0 and len(cells) >= 8)
+
+
+def comes_in_runs(keys: Sequence[str]) -> bool:
+    """Some repeat, and equal ones are adjacent."""
+    return 1 < len(set(keys)) == len([*groupby(keys)]) < len(keys)
 
 
 def leading_keys(rows: Sequence[Row], *, may_repeat: bool = False) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +12,7 @@ from spark_fim.io.grids import Grid, Roles
 from spark_fim.io.lists import is_list
 from spark_fim.io.options import ReadOptions
 from spark_fim.io.questions import AmbiguousInputError, Reading
-from spark_fim.io.sniffing.keys import is_key_name, leading_keys
+from spark_fim.io.sniffing.keys import comes_in_runs, is_key_name, leading_keys
 from spark_fim.io.sniffing.rows import Row, numbered
 from spark_fim.io.values import amount, as_text, has_digit, is_flag, number
 
@@ -76,18 +75,15 @@ def is_plainly_onehot(grid: Grid, keys: list[str]) -> bool:
     places = [at for at in open_places(grid, keys) if not pa.types.is_boolean(grid.schema[at].type)]
     if not places:
         return bool(open_places(grid, keys))
-    if len(places := places[not _are_binary(texts(grid, places[0])) and _is_plain_key(grid, places[0]) :]) == 0:
+    first = texts(grid, places[0])
+    has_key = places[0] == 0 and len(set(first)) == len(first) and is_key_name(grid.schema[0].name)
+    if not (places := places[has_key and not _are_binary(first) :]):
         return len(open_places(grid, keys)) > 2
     return grid.has_names and len(open_places(grid, keys)) > 1 and all(_are_binary(texts(grid, at)) for at in places)
 
 
 def _are_binary(cells: list[str]) -> bool:
     return all(c.lower() in ("", "true", "false") or number(c) in (0, 1) for c in set(cells))
-
-
-def _is_plain_key(grid: Grid, at: int) -> bool:
-    cells = texts(grid, at)
-    return at == 0 and len(set(cells)) == len(cells) and is_key_name(grid.schema[at].name)
 
 
 def as_rows(grid: Grid, places: list[int]) -> list[Row]:
@@ -163,9 +159,7 @@ def _are_lines(keys: list[str], items: list[str], has_key_name: bool) -> bool:
     if len(distinct) == len(keys) or has_key_name:
         return len(distinct) < len(keys)
     is_apart = distinct.isdisjoint(items) or (len(keys) > 20 and all(map(str.isdecimal, distinct)))
-    return (
-        is_apart and not all(map(is_flag, distinct)) and (len([*groupby(keys)]) == len(distinct) or has_digit(keys[0]))
-    )
+    return is_apart and not all(map(is_flag, distinct)) and (comes_in_runs(keys) or has_digit(keys[0]))
 
 
 def _order_lines(
@@ -176,10 +170,8 @@ def _order_lines(
 
     def as_key(at: int) -> float:
         cells = columns[at]
-        distinct, runs = len(set(cells)), len(list(groupby(cells)))
-        is_sorted = runs == distinct < len(cells) and distinct > 1
         is_coded = all(map(has_digit, filter(None, cells)))
-        return 2 * is_key_name(names[at]) + 2 * is_sorted + is_coded - (at in customers) / 2 - at / 100
+        return 2 * is_key_name(names[at]) + 2 * comes_in_runs(cells) + is_coded - (at in customers) / 2 - at / 100
 
     def as_item(at: int) -> float:
         cells = set(columns[at])

@@ -10,7 +10,7 @@ from spark_fim.errors import InputError
 from spark_fim.io.options import SEPARATOR_NAMES
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing.headers import find_header
-from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, below_title, split_rows
+from spark_fim.io.sniffing.rows import MAX_TITLE_ROWS, Row, below_title, lower_rows, split_rows
 
 _USUAL_FOR_EXTENSION = {"csv": ",", "tsv": "\t"}
 _CLEAR_LEAD = 3  # A separator wins if it splits this many times as many rows as the next.
@@ -79,12 +79,12 @@ def _split_every_way(lines: list[str]) -> dict[str, list[Row]]:
 
 def _plausible(tables: dict[str, list[Row]], usual: str | None) -> list[str]:
     """The separators that could be meant, likeliest first."""
-    shares = {sep: _share_split(_body(rows)) for sep, rows in tables.items()}
+    shares = {sep: _share_split(lower_rows(rows)) for sep, rows in tables.items()}
     share_with_spaces = shares.pop(" ", 0)
     present = sorted((sep for sep in shares if shares[sep]), key=lambda sep: -shares[sep])
     if not present:
         at_top = [sep for sep in shares if _share_split(tables[sep])]
-        return _without_delimiters(_body(tables.get(" ", [])), usual, at_top)
+        return _without_delimiters(lower_rows(tables.get(" ", [])), usual, at_top)
     if len(even := [sep for sep in present if len(set(map(len, below_title(tables[sep])))) == 1]) == 1:
         return even
     best, *rivals = present
@@ -93,16 +93,11 @@ def _plausible(tables: dict[str, list[Row]], usual: str | None) -> list[str]:
     return [best] if best == usual or shares[best] > share_with_spaces / _CLEAR_LEAD else [best, " "]
 
 
-def _body(rows: list[Row]) -> list[Row]:
-    """A title may hold any punctuation, so judge by the rows below it where there are enough."""
-    return rows[min(len(rows) // 4, MAX_TITLE_ROWS) :]
-
-
-def _share_split(rows: list[Row]) -> float:
+def _share_split(rows: Sequence[Row]) -> float:
     return sum(len(row) > 1 for row in rows) / max(len(rows), 1)
 
 
-def _without_delimiters(words: list[Row], usual: str | None, at_top: list[str]) -> list[str]:
+def _without_delimiters(words: Sequence[Row], usual: str | None, at_top: list[str]) -> list[str]:
     """Either spaces separate the items, or each line is one name of several words."""
     if not _share_split(words):
         return [usual] if usual and (usual in at_top or not at_top) else at_top or [" "]
