@@ -33,7 +33,9 @@ class Rows(NamedTuple):
 
 def trimmed(cells: pa.Array) -> pa.Array:
     """Cells without the spaces around them, and null where nothing is left."""
-    cells = pc.utf8_trim(cells, _PADDING + "\n")
+    data = bytes_of(cells := cells.cast(pa.string()))
+    if any(each.encode()[0] in data for each in _PADDING + "\n"):  # Looking is much faster than trimming.
+        cells = pc.utf8_trim(cells, _PADDING + "\n")
     is_empty = pc.equal(pc.binary_length(cells), 0)
     return pc.if_else(is_empty, None, cells) if pc.any(is_empty).as_py() else cells
 
@@ -90,15 +92,11 @@ def _unclosed(line: str) -> InputError:
 def _split_quoted(text: pa.Array, sep: str) -> pa.Array | None:
     """None unless every line is one well-formed record. Arrow wants rows of one width, so it gets a cell a row."""
     cell = rf'("([^"]|"")*"|[^"\x{ord(sep):02x}]*)'
-    if (
-        sep == " "
-        or not sep.isascii()
-        or pc.match_substring_regex(text, rf"^{cell}(\x{ord(sep):02x}{cell})*$").false_count
-    ):
+    record = rf"^{cell}(\x{ord(sep):02x}{cell})*$"
+    if sep == " " or not sep.isascii() or pc.match_substring_regex(text, record).false_count:
         return None
-    ended = bytes_of(
-        pc.binary_join_element_wise(text, '"\0"', "", sep)
-    )  # No line holds NUL, so it can mark their ends.
+    # No line holds NUL, so it can mark their ends.
+    ended = bytes_of(pc.binary_join_element_wise(text, '"\0"', "", sep))
     cells = pyarrow.csv.read_csv(
         pa.py_buffer(ended.translate(bytes.maketrans(f"{sep}\0".encode(), f"\n{sep}".encode()))),
         pyarrow.csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=1 << 30),
