@@ -9,12 +9,14 @@ from functools import partial
 from itertools import combinations
 
 import duckdb
+import numpy as np
 import pyarrow.parquet as pq
 
 import spark_fim as fim
 from benchmarks import data
 from benchmarks.measure import in_turns, same, timed, versus
 from spark_fim import local
+from spark_fim.partnering import RANKINGS
 
 ONLINE_RETAIL = data.Input(
     "online-retail-lines",
@@ -163,3 +165,32 @@ def recommender(_spark):
         figures = {"µs a cart": round(mine.seconds / len(carts) * 1e6, 1), "new process s": round(cold.seconds, 2)}
         title = f"{len(carts):,} carts, {len(rules):,} rules: {name}"
         yield versus(title, mine.seconds, peer.seconds, "a dictionary", must=1, aim=5, **figures)
+
+
+_HELD_OUT = {
+    "online_retail.parquet": ("real", {"basket_col": "InvoiceNo", "item_col": "StockCode"}),
+    "retail.dat": ("fimi", {}),
+    "groceries.csv": ("real", {}),
+}
+
+
+def held_out(_spark):
+    """Top 5 for every fifth basket, from the ten partners that each ranking finds in the others."""
+    for file, (folder, reading) in _HELD_OUT.items():
+        baskets = local.read_baskets(data.PUBLIC / folder / file, **reading)
+        baskets = baskets.sort_values(reading["basket_col"]) if reading else baskets
+        is_held_out = np.arange(len(baskets)) % 5 == 0
+        for rank_by in RANKINGS:
+            if rank_by != "customers":
+                found, tried = local.partners(baskets[~is_held_out], rank_by=rank_by), baskets[is_held_out]
+                own, usual = (local.evaluate(found, tried, rank_by=by) for by in (rank_by, "confidence"))
+                yield {
+                    "file": file,
+                    "partners by": rank_by,
+                    "hit rate": f"{usual.hit_rate:.1%}",
+                    "recommended by the same": f"{own.hit_rate:.1%}",
+                    "coverage": f"{usual.coverage:.1%}",
+                    "bestsellers": f"{usual.baseline_hit_rate:.1%}",
+                    "items offered": found["consequent"].list[0].nunique(),
+                    "baskets": usual.baskets,
+                }
