@@ -180,6 +180,7 @@ def held_out(_spark):
         baskets = local.read_baskets(data.PUBLIC / folder / file, **reading)
         baskets = baskets.sort_values(reading["basket_col"]) if reading else baskets
         is_held_out = np.arange(len(baskets)) % 5 == 0
+        top_ten = set(baskets["items"].list.flatten().value_counts().index[:10])
         for rank_by in RANKINGS:
             if rank_by != "customers":
                 found, tried = local.partners(baskets[~is_held_out], rank_by=rank_by), baskets[is_held_out]
@@ -191,6 +192,7 @@ def held_out(_spark):
                     "recommended by the same": f"{own.hit_rate:.1%}",
                     "coverage": f"{usual.coverage:.1%}",
                     "bestsellers": f"{usual.baseline_hit_rate:.1%}",
-                    "items offered": found["consequent"].list[0].nunique(),
+                    "partners that are top-ten sellers": f"{found['consequent'].list[0].isin(top_ten).mean():.0%}",
+                    "partners seen only twice": f"{(found['freq'] == 2).mean():.0%}",
                     "baskets": usual.baskets,
                 }

@@ -6,12 +6,14 @@ import pytest
 
 from spark_fim import Recommender
 from tests.cli import test_commands
+from tests.rules.marks import slow_on_spark
 from tests.support import ROOT
 
 cli = test_commands.cli
 
 
 @pytest.mark.core
+@slow_on_spark
 def test_partners_are_printed_saved_and_served(cli, tmp_path):
     printed = cli("partners @d.txt --top-n 1")
     assert printed[0] == "Read 8 baskets with 4 distinct items (one basket a line, space-separated)"
@@ -27,6 +29,7 @@ def test_partners_are_printed_saved_and_served(cli, tmp_path):
     assert "leave out --min-confidence" in cli("rules @out --min-confidence 0.5", status=2)[-1]
 
 
+@slow_on_spark
 def test_a_bad_run_replaces_nothing(cli, tmp_path):
     cli("partners @d.txt --output @out")
     assert "already holds a result" in cli("partners @d.txt --output @out", status=2)[-1]
@@ -35,6 +38,7 @@ def test_a_bad_run_replaces_nothing(cli, tmp_path):
     assert len(Recommender.load(tmp_path / "out").recommend(["b"])) == 2
 
 
+@slow_on_spark
 def test_one_basket_takes_typed_items_groups_and_names(cli, tmp_path):
     lines = [(1, 1, 7, "Tea"), (1, 1, 8, "Jam"), (2, 2, 7, "Tea"), (2, 2, 9, "Bun")]
     records = (dict(zip(("shop", "no", "sku", "text"), line, strict=True)) for line in lines)
@@ -45,6 +49,7 @@ def test_one_basket_takes_typed_items_groups_and_names(cli, tmp_path):
     assert "the cart has 'tea'" in cli("recommend @out --basket tea --group 2", status=2)[-1]
 
 
+@pytest.mark.slow
 def test_the_job_runs_on_spark(spark, tmp_path, monkeypatch):
     reading = ["--basket-col", "order", "--item-col", "product"]
     monkeypatch.setattr(sys, "argv", ["", str(ROOT / "examples/bakery.csv"), *reading, "--output", str(tmp_path)])
@@ -54,6 +59,7 @@ def test_the_job_runs_on_spark(spark, tmp_path, monkeypatch):
     assert Recommender.load(tmp_path).recommend(["scone"])
 
 
+@slow_on_spark
 def test_customers_a_report_and_a_job_file(cli, tmp_path):
     (tmp_path / "l.csv").write_text("no,who,sku\n1,x,a\n1,x,b\n2,x,a\n2,x,b\n3,y,c\n3,y,d\n4,z,c\n4,z,d\n")
     keys = {"input": tmp_path / "l.csv", "output": tmp_path / "out", "basket_col": "no", "item_col": "sku"}
@@ -65,6 +71,7 @@ def test_customers_a_report_and_a_job_file(cli, tmp_path):
     assert (tmp_path / "page.html").is_file()
 
 
+@slow_on_spark
 def test_a_saved_hierarchy_is_used(cli, tmp_path):
     (tmp_path / "h.csv").write_text("sku,aisle\nb,food\nc,food\n")
     cli("mine @d.txt --hierarchy @h.csv --min-count 2 --min-confidence 0.1 --consequent-in a --output @out")

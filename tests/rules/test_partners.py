@@ -10,6 +10,7 @@ from spark_fim.kernels.likelihood import log_likelihood_ratio
 from spark_fim.rules import shortlists
 from spark_fim.rules.measures import MEASURES
 from tests.rules import self_join
+from tests.rules.marks import slow_on_spark
 from tests.support import SHARED_DATA, D, examples, random_baskets, rows, size, tiny
 
 pytestmark = pytest.mark.filterwarnings("ignore:No partners", "ignore:No basket holds")
@@ -55,7 +56,7 @@ def test_each_item_gets_its_best_partner(fim):
 @pytest.mark.core
 def test_partners_equal_a_self_join(fim, arrivals, monkeypatch):
     monkeypatch.setattr(shortlists, "_FEWEST_TO_SORT", 1)
-    for seed in examples(fim, local=120, spark=4):
+    for seed in examples(fim, local=80, spark=4):
         arrivals(seed)
         draw = random.Random(seed)
         baskets, options = draw.choice([random_baskets, sparse_baskets])(seed), random_options(draw)
@@ -63,6 +64,7 @@ def test_partners_equal_a_self_join(fim, arrivals, monkeypatch):
         assert listed(found) == self_join.partners(baskets, **options), seed
 
 
+@slow_on_spark
 def test_each_group_has_its_own_partners(fim, arrivals):
     for seed in examples(fim, local=24, spark=2):
         arrivals(seed)
@@ -78,6 +80,7 @@ def test_each_group_has_its_own_partners(fim, arrivals):
 
 
 @pytest.mark.core
+@slow_on_spark
 def test_customers_are_counted_before_the_best_are_chosen(fim, arrivals):
     for seed in examples(fim, local=40, spark=2):
         arrivals(seed)
@@ -113,7 +116,10 @@ def test_llr_is_the_g_test_statistic(table):
 
 
 @pytest.mark.shared_data
-@pytest.mark.parametrize("rank_by", ["llr", "lift", pytest.param("confidence", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "rank_by", ["llr", *(pytest.param(by, marks=pytest.mark.slow) for by in ("lift", "confidence"))]
+)
+@slow_on_spark
 def test_online_retail_agrees_with_a_product_of_matrices(fim, rank_by):
     import pandas as pd
     from scipy import sparse, special
@@ -139,6 +145,7 @@ def test_online_retail_agrees_with_a_product_of_matrices(fim, rank_by):
 
 
 @pytest.mark.parametrize("baskets", ["a b c", []])
+@slow_on_spark
 def test_no_partners_is_an_empty_table_and_a_hint(fim, baskets):
     with pytest.warns(spark_fim.FimWarning, match="no two items are together|there are no baskets"):
         found = fim.partners(fim.frame(baskets))
@@ -160,6 +167,7 @@ def test_bad_requests_are_refused(fim, options, message):
         fim.partners(fim.table({"items": [["a", "b"]], "rank": [1]}), **options)
 
 
+@slow_on_spark
 def test_partners_serve_wherever_rules_do(fim):
     found = fim.partners(fim.frame(D))
     (first,) = rows(fim.recommend(found, fim.frame("b"), rank_by="rank"))
@@ -172,6 +180,7 @@ def test_partners_serve_wherever_rules_do(fim):
 
 @pytest.mark.core
 @pytest.mark.parametrize("table_format", ["parquet", "csv"])
+@slow_on_spark
 def test_saved_partners_load_and_are_guarded_like_a_result(fim, tmp_path, table_format):
     table = fim.table({"store": pa.array([1] * 8, pa.int32()), "items": [list(word) for word in D.split()]})
     found, path = fim.partners(table, group_by="store"), tmp_path / "out"

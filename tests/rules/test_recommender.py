@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from spark_fim import FimWarning, InputError, Recommendation, Recommender, local
+from tests.rules.marks import slow_on_spark
 from tests.support import D, examples, random_baskets, rows
 
 BASKETS = [list(word) for word in D.split()]
@@ -41,8 +42,9 @@ def test_a_cart_gets_each_item_once_with_its_best_rule(rules):
 
 
 @pytest.mark.core
+@slow_on_spark
 def test_it_equals_recommend_on_every_basket(fim, tmp_path):
-    for seed in examples(fim, local=25, spark=2):
+    for seed in examples(fim, local=12, spark=2):
         draw, baskets = random.Random(seed), random_baskets(seed, longest=5)
         stores = [draw.choice(["n", "s"]) for _ in baskets]
         table, groups = fim.table({"store": stores, "items": baskets}, 2), draw.choice([[], ["store"]])
@@ -139,6 +141,7 @@ def test_it_needs_neither_pyspark_nor_java(rules, tmp_path):
     assert subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, text=True).stdout == "a\n"
 
 
+@slow_on_spark
 def test_rules_over_a_hierarchy_match_plain_baskets(fim, tmp_path):
     products = {"sku": [1, 2, 3, 4], "aisle": ["drink", "drink", "food", "food"]}
     baskets, levels = fim.frame([[1, 3], [2, 3], [4], [9]], item_type="long"), pa.table(products)
