@@ -29,7 +29,7 @@ from spark_fim.runners.task import Ledger, current_task, leave_out
 
 _ROWS_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 25
 _BYTES_PER_TASK = 1 << 23  # Of input, where a well-compressed row can take a single byte.
-_WORKING_BYTES = 1 << 28
+_WORKING_BYTES = 3 << 26
 _SPILLED_PARTS = 16
 _CROWDED_LINES, _CROWDED_SHARE = 10_000, 0.1
 _LINES, _CROWDED = ("order lines",), "lines of one basket"
