@@ -28,6 +28,7 @@ class Form(NamedTuple):
     dumps: Callable[[Any], bytes]
     loads: Callable[[Any], Any]
     in_parts: bool = True  # Only for rows that stay in order, in one task.
+    in_lists: bool = False  # An object's parts share one row, as in files, which Spark may divide among tasks.
     folder: str | None = None  # On one machine, large objects wait in files here and the JVM holds their names.
 
     def cells(self, value: Any) -> pa.Array:
@@ -42,6 +43,13 @@ class Form(NamedTuple):
         starts = np.arange(0, len(blob), PART_BYTES if self.in_parts else len(blob))
         offsets = pa.py_buffer(np.append(starts, len(blob)).astype(np.int32))
         return pa.Array.from_buffers(pa.binary(), len(starts), [None, offsets, pa.py_buffer(blob)])
+
+    def column(self, value: Any) -> pa.Array:
+        """The rows of one object, or a null."""
+        if value is None:
+            return pa.nulls(1, pa.list_(pa.binary()) if self.in_lists else pa.binary())
+        cells = self.cells(value)
+        return pa.ListArray.from_arrays([0, len(cells)], cells) if self.in_lists else cells
 
     def objects(self, cells: Iterable[Any]) -> Iterator[Any]:
         parts = []

@@ -16,6 +16,7 @@ from spark_fim.errors import SourceChangedError
 from spark_fim.runners.spark import tasks
 from spark_fim.runners.spark.cells import SENT, STORED, Form
 from spark_fim.runners.spark.failures import explained
+from spark_fim.runners.spark.internals import spark_context
 from spark_fim.runners.spark.origin import binary_columns, run_in_python
 from spark_fim.runners.spark.tasks import NOTE, PAYLOAD, Batches
 from spark_fim.runners.stream import Inbox, Stream
@@ -51,7 +52,8 @@ def collect(stream: Stream[Any]) -> tuple[list[Any], Ledger]:
 
 def iterate(frame: DataFrame) -> Iterator[Any]:
     def cells() -> Iterator[bytes]:
-        for cell, note in frame.toLocalIterator():
+        # Spark 4.3 keeps every partition that a DataFrame's own iterator has fetched.
+        for cell, note in (frame.rdd if spark_context(frame.sparkSession) else frame).toLocalIterator():
             if note is None:
                 yield cell
             else:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame
-from pyspark.sql.types import BinaryType, StructField, StructType
+from pyspark.sql.types import ArrayType, BinaryType, StructField, StructType
 
 from spark_fim.runners.spark import tasks
 from spark_fim.runners.spark.cells import SENT, Form
@@ -62,8 +62,8 @@ def binary_columns(*names: str) -> list[StructField]:
 
 def as_rows(stream: Stream[Any], columns: list[str], form: Form) -> DataFrame:
     """A stream of tuples as cells, a column for each field."""
-    names = [*columns, NOTE]
-    return run_in_python(stream, tasks.write_rows, StructType(binary_columns(*names)), names, form)
+    fields = [StructField(name, ArrayType(BinaryType()) if form.in_lists else BinaryType()) for name in columns]
+    return run_in_python(stream, tasks.write_rows, StructType([*fields, *binary_columns(NOTE)]), [*columns, NOTE], form)
 
 
 def of_pickles(frame: DataFrame, leases: tuple[Any, ...]) -> Origin:

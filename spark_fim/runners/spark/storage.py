@@ -21,7 +21,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.errors import InputError
 from spark_fim.runners.spark import cluster, internals
-from spark_fim.runners.spark.cells import PART_BYTES, STORED, Form
+from spark_fim.runners.spark.cells import STORED, Form
 from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for
 from spark_fim.runners.spark.tasks import NOTE, PAYLOAD, REFUSAL
 from spark_fim.runners.storage import Lease
@@ -33,7 +33,6 @@ _BLOB_OPTIONS = {
     "parquet.page.size.row.check.max": "1",
     "parquet.enable.dictionary": "false",
 }
-_PARTS = f"transform(sequence(1, length({{0}}), {PART_BYTES}), at -> substring({{0}}, at, {PART_BYTES}))"
 _FREED = f"{REFUSAL}This result was freed, and its working files with it. Use its tables before unpersist."
 _POLL_SECONDS = 1
 
@@ -91,7 +90,7 @@ def keep(
                 rows(STORED._replace(folder=_local_folder(kept) if _is_one_process(spark) else None)), kept
             )
         else:
-            stored = _in_files(rows(STORED._replace(in_parts=False)), checkpoint_dir, kept)
+            stored = _in_files(rows(STORED._replace(in_lists=True)), checkpoint_dir, kept)
     except BaseException:
         kept.dispose()
         raise
@@ -156,9 +155,6 @@ def _in_files(frame: DataFrame, checkpoint_dir: str, kept: _Kept) -> DataFrame:
     folder = f"{files.absolute(checkpoint_dir)}/spark_fim-{uuid.uuid4().hex}-until-unpersist"
     kept.frees.append(lambda: files.delete(folder))
     kept.is_on_disk = True
-    # Parquet holds each row group's least and greatest value until the file ends, so values must be small. But the
-    # parts of one object stay in one row, since Spark may divide a file among tasks.
-    frame = frame.selectExpr(*(f"{_PARTS.format(name)} AS {name}" for name in frame.columns if name != NOTE), NOTE)
     frame.write.options(**_BLOB_OPTIONS).parquet(f"{folder}/rows")
     files.write(sign := f"{folder}/in-use.txt", b"Deleted when its result is freed.\n")
     rows = spark.read.schema(frame.schema).parquet(escape_glob(f"{folder}/rows"))

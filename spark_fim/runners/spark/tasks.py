@@ -55,7 +55,7 @@ def write_rows(steps: Sequence[Step], columns: list[str], form: Form, batches: B
     error, none = None, pa.nulls(1, pa.binary())
     try:
         for row in run_steps(steps, batches):
-            cells = [none if value is None else form.cells(value) for value in (*row, None)]
+            cells = [*map(form.column, row), none]
             if len(row) > 1:
                 current_task().ledger[STORED_BYTES] += sum(cell.nbytes for cell in cells)
             rows = max(map(len, cells))
@@ -65,7 +65,7 @@ def write_rows(steps: Sequence[Step], columns: list[str], form: Form, batches: B
     except FimError as raised:
         error = raised
     note = Form(form.dumps, form.loads, in_parts=False).cells(Note(current_task().ledger, error))
-    yield pa.RecordBatch.from_arrays([*[none] * (len(columns) - 1), note], columns)
+    yield pa.RecordBatch.from_arrays([*[form.column(None)] * (len(columns) - 1), note], columns)
 
 
 def read_rows(form: Form, keeps_ledgers: bool, batches: Batches) -> Iterator[Any]:
