@@ -2,12 +2,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 OLD_VENV = $(VENV)-spark35
+S3_VENV = $(VENV)-s3
 OLDEST = 'pyspark==3.5.*' 'numpy==1.23.*' 'pyarrow==14.*' 'pandas==1.5.*' 'numba==0.57.*' setuptools
 
 WITH_JAVA = JAVA_HOME="$$($(VENV)/bin/python scripts/find_java.py)" && export JAVA_HOME && unset SPARK_HOME &&
 RUN = $(WITH_JAVA) PATH="$(abspath $(VENV))/bin:$$PATH"
 
-.PHONY: demo test test-spark test-slow test-kernels test-connect test-cluster test-spark35 lint bench
+.PHONY: demo test test-spark test-slow test-kernels test-connect test-cluster test-spark35 test-s3 test-old-executors \
+	lint bench wheel-managed
 
 demo: $(VENV)/.installed
 	@$(RUN) spark-fim mine examples/bakery.csv --basket-col order --item-col product \
@@ -19,7 +21,7 @@ test: $(VENV)/.installed-dev
 test-spark: $(VENV)/.installed-dev
 	$(RUN) pytest -m "not slow and not smoke" --runner spark --ignore tests/io $(ARGS)
 
-test-slow: $(VENV)/.installed-dev
+test-slow: $(VENV)/.installed-dev test-s3
 	$(RUN) pytest -m slow $(ARGS)
 	$(RUN) pytest -m "not slow" --runner spark tests/io
 	$(RUN) pytest -m slow -k fifty_dense --runner spark --spark local-cluster
@@ -36,6 +38,14 @@ test-cluster: $(VENV)/.installed-dev
 test-spark35: $(VENV)/.installed $(OLD_VENV)/.installed
 	$(WITH_JAVA) PATH="$(abspath $(OLD_VENV))/bin:$$PATH" pytest -m core --runner both $(ARGS)
 
+test-s3: $(VENV)/.installed-dev $(S3_VENV)/.installed
+	$(RUN) pytest -m slow tests/slow/test_s3.py --s3-tools $(S3_VENV) --runner both $(ARGS)
+	$(RUN) pytest -m slow tests/slow/test_s3.py --s3-tools $(S3_VENV) --runner spark --spark connect $(ARGS)
+
+# A driver with the newest NumPy and PyArrow, and executors with the oldest that its Spark allows.
+test-old-executors: $(VENV)/.installed-dev $(VENV)-numpy1/.installed
+	$(RUN) pytest -m core --runner spark --executor-python $(abspath $(VENV))-numpy1/bin/python $(ARGS)
+
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
@@ -45,7 +55,13 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(RUN) python -m benchmarks $(ARGS)
 
-$(VENV)/bin/python $(OLD_VENV)/bin/python:
+# For Databricks, EMR and others that have a PySpark of their own, which pip must not replace.
+wheel-managed:
+	rm -rf build/managed && mkdir -p build/managed && cp -R README.md spark_fim build/managed
+	sed '/^    "pyspark>=/d' pyproject.toml > build/managed/pyproject.toml
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist/managed build/managed
+
+$(VENV)/bin/python $(OLD_VENV)/bin/python $(S3_VENV)/bin/python $(VENV)-numpy1/bin/python:
 	$(PYTHON) -m venv $(@D)/..
 
 $(VENV)/.installed: pyproject.toml | $(VENV)/bin/python
@@ -59,4 +75,16 @@ $(VENV)/.installed-%: pyproject.toml | $(VENV)/bin/python
 # These old versions have wheels up to Python 3.11.
 $(OLD_VENV)/.installed: pyproject.toml | $(OLD_VENV)/bin/python
 	$(OLD_VENV)/bin/python -m pip install --quiet --editable . $(OLDEST) chispa hypothesis plotly psutil pytest
+	@touch $@
+
+# Spark gives executors its own PySpark. These versions have wheels up to Python 3.12.
+$(VENV)-numpy1/.installed: pyproject.toml | $(VENV)-numpy1/bin/python
+	$(@D)/bin/python -m pip install --quiet 'numpy==1.26.*' 'pyarrow==18.*' 'pandas==2.2.*' 'numba==0.60.*' rich
+	$(@D)/bin/python -m pip install --quiet --no-deps --editable .
+	@touch $@
+
+# An S3 server, and AWS's own package that holds Hadoop's S3 client.
+$(S3_VENV)/.installed: | $(S3_VENV)/bin/python
+	$(@D)/bin/python -m pip install --quiet 'moto[server]'
+	$(@D)/bin/python -m pip install --quiet --no-deps sagemaker-pyspark==1.4.5
 	@touch $@

@@ -3,11 +3,13 @@
 import os
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.doors import LocalDoor, SparkDoor, shuffle_arrivals
+from tests.slow.object_store import object_store
 from tests.support import SHARED_DATA
 
 os.environ["PYSPARK_PYTHON"] = sys.executable
@@ -21,6 +23,8 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--spark", choices=["local", "local-cluster", "connect"], default="local")
+    parser.addoption("--s3-tools", help="an environment with moto and Hadoop's S3 client, as `make test-s3` makes")
+    parser.addoption("--executor-python", help="default: this one")
     parser.addoption("--runner", choices=["local", "spark", "both"], help="default: local, and Spark for `smoke`")
 
 
@@ -55,6 +59,14 @@ def arrivals(monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def s3(request, tmp_path_factory):
+    if not (tools := request.config.getoption("--s3-tools")):
+        pytest.skip("run with `make test-s3`")
+    with object_store(Path(tools).absolute(), free_port(), tmp_path_factory.mktemp("s3")) as store:
+        yield store
+
+
+@pytest.fixture(scope="session")
 def spark(request, tmp_path_factory):
     from pyspark.sql import SparkSession
 
@@ -71,6 +83,9 @@ def spark(request, tmp_path_factory):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
+    if request.config.getoption("--s3-tools"):
+        config |= request.getfixturevalue("s3").spark_settings
+    os.environ["PYSPARK_PYTHON"] = request.config.getoption("--executor-python") or sys.executable
     builder = SparkSession.builder.appName("spark_fim tests")
     if kind == "connect":
         builder = builder.remote("local[2]")

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 
 from spark_fim.cli.arguments import Arguments
 from spark_fim.cli.signals import cancel_on_signals
 from spark_fim.cli.terminal import Terminal
-from spark_fim.errors import FimError, InputError, NeedsSparkError
+from spark_fim.errors import InputError, NeedsSparkError
 from spark_fim.runners.arrow_files import list_files
-from spark_fim.runners.choice import spark_runner, under_spark_submit
+from spark_fim.runners.choice import has_pyspark, require_pyspark, spark_runner, under_spark_submit
 from spark_fim.runners.filesystem import is_local
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.threads import ThreadRunner
@@ -33,7 +32,7 @@ def on_an_engine(
     spark_flags = [name for name in _SPARK_FLAGS if arguments.get(name)]
     if engine == "local" and spark_flags:
         raise InputError(f"--{spark_flags[0].replace('_', '-')} is for Spark, so it cannot go with --engine local.")
-    has_spark = find_spec("pyspark") is not None
+    has_spark = has_pyspark()
     if engine is None:
         is_asked = spark_flags or under_spark_submit() or os.environ.get("SPARK_REMOTE")
         paths = [*inputs, *outputs, arguments.get("output", "")]
@@ -46,8 +45,7 @@ def on_an_engine(
             if engine == "local" or not has_spark:
                 raise
         terminal.progress("this job needs Spark, so it starts again there")
-    if not has_spark:
-        raise FimError("This needs Spark, and PySpark is not installed. Run: pip install pyspark")
+    require_pyspark()
     from spark_fim.cli.session import open_session
 
     with open_session(arguments) as spark:

@@ -9,12 +9,14 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+import pyspark
 from pyspark.sql import SparkSession
 
 from spark_fim.cli.signals import cancel_on_signals
 from spark_fim.errors import FimError, InputError
 from spark_fim.runners.choice import under_spark_submit
 from spark_fim.runners.spark.internals import spark_context
+from spark_fim.runners.spark.requirements import check_libraries, without_pandas_warning
 from spark_fim.runners.spark.session import start_session
 
 
@@ -40,7 +42,13 @@ def _start(arguments: Mapping[str, Any]) -> SparkSession:
     given = dict(setting.split("=", 1) for setting in arguments["conf"])
     builder = SparkSession.builder
     if remote := arguments.get("remote") or os.environ.get("SPARK_REMOTE"):
-        return builder.remote(remote).config(map=given).getOrCreate()
+        check_libraries()
+        try:
+            with without_pandas_warning():
+                return builder.remote(remote).config(map=given).getOrCreate()
+        except ImportError as error:
+            fix = f"pip install 'pyspark[connect]=={pyspark.__version__}'"
+            raise FimError(f"Spark Connect's client is incomplete: {error} Run: {fix}") from None
     if under_spark_submit():  # Its master and memory stand.
         launcher_owns = ("spark.master", "spark.driver.memory")
         spark = builder.config(map={n: v for n, v in given.items() if n not in launcher_owns}).getOrCreate()

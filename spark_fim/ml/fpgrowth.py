@@ -78,6 +78,7 @@ class FPGrowth(Estimator[FPGrowthModel], FPGrowthParams, MLReadable["FPGrowth"],
         maxLength: int | None = None,
         maxItemsets: int | None = None,
         algorithm: str | None = None,
+        checkpointDir: str | None = None,
     ) -> None:
         given = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
         super().__init__()
@@ -102,6 +103,9 @@ class FPGrowth(Estimator[FPGrowthModel], FPGrowthParams, MLReadable["FPGrowth"],
     def setAlgorithm(self, value: str) -> FPGrowth:
         return self._set(algorithm=value)
 
+    def setCheckpointDir(self, value: str) -> FPGrowth:
+        return self._set(checkpointDir=value)
+
     def _fit(self, dataset: DataFrame) -> FPGrowthModel:
         check_between("minSupport", self.getMinSupport(), 0, 1)
         check_between("minConfidence", self.getMinConfidence(), 0, 1)
@@ -114,7 +118,7 @@ class FPGrowth(Estimator[FPGrowthModel], FPGrowthParams, MLReadable["FPGrowth"],
             algorithm=self.getAlgorithm(),
             max_length=self.getMaxLength(),
             max_itemsets=self.getMaxItemsets() or DEFAULT_MAX_ITEMSETS,
-            settings=Settings(parallelism=self._ifSet(self.numPartitions)),
+            settings=Settings(parallelism=self._ifSet(self.numPartitions), checkpoint_dir=self.getCheckpointDir()),
         )
         return self._copyValues(FPGrowthModel(result)._resetUid(self.uid))
 

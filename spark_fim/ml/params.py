@@ -24,6 +24,7 @@ class FPGrowthParams(HasPredictionCol):
     maxLength = _param("maxLength", "the most items in an itemset; by default, any number", TypeConverters.toInt)
     maxItemsets = _param("maxItemsets", "more itemsets than this are an error", TypeConverters.toInt)
     algorithm = _param("algorithm", "a name that spark_fim.mine takes", TypeConverters.toString)
+    checkpointDir = _param("checkpointDir", "a folder for working files, in place of persist", TypeConverters.toString)
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,6 +58,9 @@ class FPGrowthParams(HasPredictionCol):
 
     def getAlgorithm(self) -> str:
         return self.getOrDefault(self.algorithm)
+
+    def getCheckpointDir(self) -> str | None:
+        return self._ifSet(self.checkpointDir)
 
     def setItemsCol(self: Self, value: str) -> Self:
         return self._set(itemsCol=value)

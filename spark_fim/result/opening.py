@@ -102,8 +102,9 @@ def _check_manifest(target: Target, manifest: Manifest) -> None:
 def _left_by_version_1(target: Target) -> Saved:
     """Version 1 replaced a result by way of a hidden folder beside it, where a killed run left it."""
     parent, _, name = target.path.rpartition("/")
+    hidden, is_bucket = f"{parent}/.{name}.spark_fim", parent.endswith(":/")
     with suppress(OSError):
-        for spare in sorted(target.files.names(hidden := f"{parent}/.{name}.spark_fim"), reverse=True):
+        for spare in () if is_bucket else sorted(target.files.names(hidden), reverse=True):
             there = replace(target, path=f"{hidden}/{spare}")
             if (manifest := there.published()) and manifest["files"].items() <= (sizes := there.file_sizes()).items():
                 return _newest(there, "", sizes)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from spark_fim.errors import InputError
-from spark_fim.runners.filesystem import FileSystem, is_local, local_path
+from spark_fim.runners.filesystem import FileSystem, place_of, reaching
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.table import Table
 
@@ -70,7 +70,9 @@ class Target:
         if not (path := os.fspath(path)).strip():
             raise InputError("The path of a result cannot be empty.")
         files = runner.filesystem(path)
-        return cls(runner, files, files.absolute(path).rstrip("/"), kind)
+        with reaching(path):
+            files.exists(path := files.absolute(path).rstrip("/"))
+        return cls(runner, files, path, kind)
 
     @property
     def shown(self) -> str:
@@ -112,8 +114,7 @@ class Target:
         if not self.files.exists(self.path):
             return
         for file in (file for table in inputs for file in table.inputs()):
-            where = f"file:{local_path(file)}" if is_local(file) else file
-            if where == self.path or where.startswith(f"{self.path}/"):
+            if f"{place_of(file)}/".startswith(f"{place_of(self.path)}/"):
                 raise InputError(f"{self.shown} holds the input, so it is never replaced. Give another folder.")
 
     def check(self, *, overwrite: bool) -> None:

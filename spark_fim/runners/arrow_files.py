@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import json
 import math
 import re
@@ -18,7 +17,7 @@ import pyarrow.compute as pc
 
 from spark_fim.encoding.conversion import to_arrow
 from spark_fim.errors import InputError
-from spark_fim.runners.filesystem import ArrowFileSystem, is_local, local_path
+from spark_fim.runners.filesystem import ArrowFileSystem, fixed_folder, is_local, local_path, reaching
 from spark_fim.runners.parquet import schema_of
 from spark_fim.runners.protocol import Cut, RawLines, Runner
 from spark_fim.runners.stream import Stream
@@ -49,8 +48,8 @@ def list_files(path: str) -> dict[str, int] | None:
     files = ArrowFileSystem(path)
     if files.exists(path):
         roots = [path]
-    elif is_local(path) and (matches := sorted(glob.glob(local_path(path), recursive=True))):
-        fixed = re.split(r"[*?\[]", local_path(path))[0].rfind("/")
+    elif matches := sorted(files.matches(path)):
+        fixed = len(fixed_folder(local_path(path) if is_local(path) else path))
         roots = [match for match in matches if not _HIDDEN.search(match[fixed:])]
     else:
         return None
@@ -71,9 +70,10 @@ class ArrowFileSet:
 
     @classmethod
     def at(cls, runner: Runner, path: str) -> ArrowFileSet | None:
-        if has_stream_log(path):
-            runner.sql("A streaming job's folder")
-        sizes = list_files(path)
+        with reaching(path):
+            if has_stream_log(path):
+                runner.sql("A streaming job's folder")
+            sizes = list_files(path)
         return None if sizes is None else cls(runner, path, ArrowFileSystem(path).absolute(path), sizes)
 
     def size(self) -> int | None:

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from typing import Protocol
 
 import pyarrow as pa
 from pyarrow import fs
 
-from spark_fim.errors import SparkOnlyError
+from spark_fim.errors import InputError, SparkOnlyError
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")  # One letter would be a Windows drive.
+# Databricks mounts its volumes here, and its Spark takes them only without `file:`. On macOS these are plain disks.
+_VOLUME = re.compile("(?:dbfs:|file:)?(/Volumes/.*)" if sys.platform != "darwin" else "dbfs:(/Volumes/.*)")
 
 
 class FileSystem(Protocol):
@@ -42,6 +48,36 @@ def local_path(path: str) -> str:
     return os.path.realpath(os.path.expanduser(re.sub("^file:(//(localhost)?(?=/))?", "", path)))
 
 
+def volume_path(path: str) -> str | None:
+    return match[1] if (match := _VOLUME.fullmatch(path)) else None
+
+
+def place_of(path: str) -> str:
+    """One spelling for all the names of a file."""
+    return local_path(volume_path(path) or path) if volume_path(path) or is_local(path) else _as_s3(path)
+
+
+def fixed_folder(pattern: str) -> str:
+    """The part of a glob above its first wildcard."""
+    return re.sub(r"/[^/]*[*?\[].*", "", pattern)
+
+
+def unreachable(path: str, cause: object) -> InputError:
+    return InputError(f"Cannot reach {path}. Check the path and its permissions. {cause}")
+
+
+@contextmanager
+def reaching(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise unreachable(path, error) from None
+
+
+def _as_s3(path: str) -> str:
+    return re.sub("^s3[an]:", "s3:", path)
+
+
 class ArrowFileSystem:
     def __init__(self, path: str) -> None:
         self._root, self._inner_root = "", ""
@@ -51,10 +87,11 @@ class ArrowFileSystem:
         # Only the root goes through the URI parser: Hadoop's paths are not percent-encoded.
         self._root = re.match(r"[^:]+:(//[^/]*)?", path)[0]  # type: ignore[index]
         try:
-            self.arrow, self._inner_root = fs.FileSystem.from_uri(re.sub("^s3[an]:", "s3:", self._root) + "/")
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            self.arrow, self._inner_root = fs.FileSystem.from_uri(_as_s3(self._root) + "/")
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
             raise SparkOnlyError(
-                f"This process cannot reach {path}: {error}. Use classic Spark, or a path that PyArrow can open."
+                f"This process cannot reach {path}: {error}. Use classic Spark, a mounted folder, or a path that "
+                "PyArrow can open."
             ) from None
 
     def inner(self, path: str) -> str:
@@ -86,6 +123,14 @@ class ArrowFileSystem:
     def file_sizes(self, folder: str) -> dict[str, int]:
         start = len(self.inner(folder).rstrip("/")) + 1
         return {info.path[start:]: info.size for info in self._listing(folder, recursive=True) if info.is_file}
+
+    def matches(self, pattern: str) -> list[str]:
+        if not self._root:
+            return glob.glob(local_path(pattern), recursive=True)
+        found = [folder := fixed_folder(pattern)]
+        for part in pattern.rstrip("/")[len(folder) + 1 :].split("/"):
+            found = [f"{each}/{name}" for each in found for name in self.names(each) if fnmatchcase(name, part)]
+        return found if folder != pattern else []
 
     def read(self, path: str) -> bytes:
         with self.arrow.open_input_stream(self.inner(path), compression=None) as stream:

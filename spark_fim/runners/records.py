@@ -35,37 +35,39 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 
 
 def dumps(value: Any) -> bytes:
-    buffers: list[memoryview] = []
-    size = 0
-
-    def describe(value: Any) -> Any:
-        nonlocal size
-        if value is None or type(value) in (bool, int, float, str):
-            return value
-        if isinstance(value, PickleBuffer) or type(value) in (bytes, bytearray):
-            buffers.append(view := memoryview(value))
-            size += view.nbytes
-            return ["bytes" if view.readonly else "bytearray", size - view.nbytes, size]
-        name, parts = _taken_apart(value)
-        return [name, *map(describe, parts)]
-
-    text = json.dumps(describe(value), separators=(",", ":")).encode()
+    buffers = _Buffers()
+    text = json.dumps(_described(value, buffers), separators=(",", ":")).encode()
     return b"".join([len(text).to_bytes(_LENGTH_BYTES, "little"), text, *buffers])
 
 
 def loads(record: Any) -> Any:
     view = memoryview(record)
     start = _LENGTH_BYTES + int.from_bytes(view[:_LENGTH_BYTES], "little")
+    return _built(json.loads(bytes(view[_LENGTH_BYTES:start])), view[start:])
 
-    def build(node: Any) -> Any:
-        if not isinstance(node, list):
-            return node
-        name, *parts = node
-        if name in _BUFFERS:
-            return _BUFFERS[name](view[start + parts[0] : start + parts[1]])
-        return (_BUILDERS.get(name) or _own_builder(name))(*map(build, parts))
 
-    return build(json.loads(bytes(view[_LENGTH_BYTES:start])))
+class _Buffers(list[memoryview]):
+    size = 0
+
+
+def _described(value: Any, buffers: _Buffers) -> Any:
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if type(value) in (PickleBuffer, bytes, bytearray):
+        buffers.append(view := memoryview(value))
+        buffers.size += view.nbytes
+        return ["bytes" if view.readonly else "bytearray", buffers.size - view.nbytes, buffers.size]
+    name, parts = _taken_apart(value)
+    return [name, *(_described(part, buffers) for part in parts)]
+
+
+def _built(node: Any, buffers: memoryview) -> Any:
+    if not isinstance(node, list):
+        return node
+    name, *parts = node
+    if name in _BUFFERS:
+        return _BUFFERS[name](buffers[slice(*parts)])
+    return (_BUILDERS.get(name) or _own_builder(name))(*(_built(part, buffers) for part in parts))
 
 
 def _taken_apart(value: Any) -> tuple[str, Any]:

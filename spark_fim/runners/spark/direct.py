@@ -21,7 +21,7 @@ from spark_fim.runners.filesystem import ArrowFileSystem
 from spark_fim.runners.parquet import DataFile
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.spark import cluster, internals
-from spark_fim.runners.spark.hadoop import escape_glob
+from spark_fim.runners.spark.hadoop import escape_glob, for_hadoop
 from spark_fim.runners.spark.origin import with_nearby
 from spark_fim.runners.stream import Stream
 from spark_fim.runners.table import Table
@@ -133,7 +133,7 @@ def jvm_frame(spark: SparkSession, files: Sequence[DataFile], schema: StructType
         return load(files, lambda reader: reader.schema(schema).option("recursiveFileLookup", True))
     names = [F.col("`" + name.replace("`", "``") + "`") for name in schema.names]
     if base := _partitioned_base(files, keys):  # One relation, whose partitions Spark can prune.
-        return load(files, lambda reader: reader.schema(schema).option("basePath", base)).select(*names)
+        return load(files, lambda reader: reader.schema(schema).option("basePath", for_hadoop(base))).select(*names)
     alike: dict[tuple[Any, ...], list[DataFile]] = {}
     for file in files:
         alike.setdefault(tuple(file.constants.get(key) for key in keys), []).append(file)

@@ -17,6 +17,7 @@ _UNREADABLE_INPUT = re.compile(
     r"\[(FAILED_READ_FILE|MALFORMED_RECORD|CAST_INVALID_INPUT|CANNOT_READ_FILE_FOOTER|CANNOT_MERGE)[^\n]*"
     r"|[^\s]+ is not a Parquet file|No FileSystem for scheme[^\n]*|Class [\w.]+FileSystem not found"
 )
+_NEW_JAVA = "java.nio.DirectByteBuffer.<init>(long, int) not available"
 _EXECUTOR_PROBLEM = re.compile(  # Spark's worker needs Arrow before it can run our own check.
     f"RuntimeError: {BAD_EXECUTOR}(.*) {re.escape(INSTALL_ADVICE)}"
     r"|(No module named '(?:numba|numpy|pandas|pyarrow)'|(?:Pandas|PyArrow) >= [\d.]+ must be installed[^\n]*)"
@@ -32,6 +33,10 @@ def explained() -> Iterator[None]:
     except Exception as error:
         if message := _refusal(error):
             raise InputError(message) from None
+        if _NEW_JAVA in str(error):
+            raise FimError(
+                "Spark 3.5 cannot use Arrow on Java 21 or later. Set JAVA_HOME to a Java 17, or use Spark 4."
+            ) from None
         if problem := _EXECUTOR_PROBLEM.search(str(error)):
             raise FimError(f"{BAD_EXECUTOR}{problem[1] or problem[2].rstrip('.') + '.'} {INSTALL_ADVICE}") from None
         if causes := [match[0] for match in _UNREADABLE_INPUT.finditer(str(error))]:

@@ -19,9 +19,10 @@ from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.errors import InputError
 from spark_fim.runners.arrow_files import ArrowFileSet, has_stream_log, list_files
+from spark_fim.runners.filesystem import unreachable, volume_path
 from spark_fim.runners.protocol import Cut, RawLines, Runner
 from spark_fim.runners.spark.failures import explained
-from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for
+from spark_fim.runners.spark.hadoop import escape_glob, filesystem_for, for_hadoop
 from spark_fim.runners.spark.internals import estimated_bytes
 from spark_fim.runners.stream import Stream
 from spark_fim.runners.table import Table
@@ -40,9 +41,9 @@ class SparkFileSet(ArrowFileSet):
 
     @classmethod
     def at(cls, runner: Runner, spark: SparkSession, given: str) -> SparkFileSet | None:  # type: ignore[override]
-        root = pattern = given
+        root = pattern = for_hadoop(given)
         if glob.glob(given) or os.path.exists(given):
-            root = filesystem_for(spark, ".").absolute(given)
+            root = filesystem_for(spark, given).absolute(given)
             pattern = escape_glob(root) if os.path.exists(given) else root
         is_here = root.startswith("file:") and runner.tasks_reach(root) and not has_stream_log(root)
         if is_here and (sizes := list_files(root)) and not any(name.endswith(_HADOOP_CODECS) for name in sizes):
@@ -51,10 +52,13 @@ class SparkFileSet(ArrowFileSet):
             try:
                 text = spark.read.text(pattern, recursiveFileLookup=True)
                 names = sorted(unquote(name).replace("file:///", "file:/") for name in text.inputFiles())
-            except AnalysisException as error:
-                if "PATH_NOT_FOUND" in str(error):
+            except Exception as error:  # Its class differs between platforms.
+                if re.search("PATH_NOT_FOUND|Path must be absolute", str(error)):  # Databricks, of a table's name.
                     return None
+                if refusal := re.search(r"(AccessDenied|AccessControl|UnknownStore)Exception.*", str(error)):
+                    raise unreachable(given, refusal[0]) from None
                 raise
+        root, *names = (volume_path(name) or name for name in (root, *names))
         share = (estimated_bytes(text) or 0) // max(len(names), 1)  # Spark tells only the total.
         return _JvmFileSet(runner, given, root.rstrip("/"), dict.fromkeys(names, max(share, 1)), spark, pattern)
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import pyspark
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas import utils
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -53,8 +54,19 @@ def _each(sequence: Any) -> Iterator[Any]:
 @_or_none
 def hadoop(spark: SparkSession) -> tuple[Any, Any]:
     """The package org.apache.hadoop, and the session's configuration of it."""
-    context = spark_context(spark)
-    return context._jvm.org.apache.hadoop, context._jsc.hadoopConfiguration()
+    return spark_context(spark)._jvm.org.apache.hadoop, spark._jsparkSession.sessionState().newHadoopConf()
+
+
+@_or_none
+def java_version(spark: SparkSession) -> int:
+    return int(float(spark_context(spark)._jvm.System.getProperty("java.specification.version")))
+
+
+@_or_none
+def require_arrow_and_pandas() -> None:
+    """Raises ImportError, as `mapInArrow` would."""
+    utils.require_minimum_pandas_version()
+    utils.require_minimum_pyarrow_version()
 
 
 @_or_none

@@ -12,6 +12,7 @@ from pyspark.sql.types import ArrayType, BinaryType, StructField, StructType
 from spark_fim.runners.spark import tasks
 from spark_fim.runners.spark.cells import SENT, Form
 from spark_fim.runners.spark.cluster import limits_batches_by_rows_only
+from spark_fim.runners.spark.requirements import without_pandas_warning
 from spark_fim.runners.spark.shipping import shipped
 from spark_fim.runners.spark.tasks import NOTE, PAYLOAD
 from spark_fim.runners.stream import Stream
@@ -53,7 +54,8 @@ def with_nearby(stream: Stream[Any], nearby: Stream[Any]) -> Stream[Any]:
 def run_in_python(stream: Stream[Any], write: Any, schema: StructType, *arguments: Any) -> DataFrame:
     """The frame that `write(steps, *arguments, batches)` makes in each task."""
     origin: Origin = stream.origin
-    return origin.input().mapInArrow(shipped(partial(write, (origin.decode, *stream.steps), *arguments)), schema)
+    with without_pandas_warning():
+        return origin.input().mapInArrow(shipped(partial(write, (origin.decode, *stream.steps), *arguments)), schema)
 
 
 def binary_columns(*names: str) -> list[StructField]:

@@ -27,6 +27,7 @@ from spark_fim.runners.spark.origin import (
     on_the_driver,
     with_nearby,
 )
+from spark_fim.runners.spark.requirements import check_session
 from spark_fim.runners.spark.sql import SparkSql
 from spark_fim.runners.spark.storage import keep
 from spark_fim.runners.spark.tasks import PAYLOAD
@@ -54,6 +55,7 @@ class SparkRunner:
             )
         if not hasattr(type(spark), "createDataFrame"):
             raise InputError(f"The first argument must be a Spark session, not {type(spark).__name__}.")
+        check_session(spark)
         self.spark = spark
 
     def slots(self, input_tasks: int = 0) -> int:

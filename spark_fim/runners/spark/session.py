@@ -16,6 +16,7 @@ from pyspark.sql import SparkSession
 from spark_fim.errors import FimError
 from spark_fim.runners import machine
 from spark_fim.runners.spark.internals import print_to_launcher
+from spark_fim.runners.spark.requirements import check_libraries
 from spark_fim.runners.spark.runner import SparkRunner
 
 _GIB = 1 << 30
@@ -39,6 +40,7 @@ def start_session(master: str, memory: str | None, conf: Mapping[str, str]) -> S
         return running
     if not os.environ.get("JAVA_HOME") and not shutil.which("java"):
         raise FimError("Spark needs Java 17 or 21, and there is none on the PATH. Install one, or set JAVA_HOME.")
+    check_libraries()
     config = {"spark.app.name": "spark-fim", "spark.ui.showConsoleProgress": "false", "spark.sql.ansi.enabled": "true"}
     if master.startswith("local"):
         os.environ["PYSPARK_PYTHON"] = sys.executable
@@ -65,6 +67,9 @@ def _local_config() -> dict[str, str]:
     return {
         "spark.driver.memory": f"{max(heap >> 20, 512)}m",
         "spark.driver.extraJavaOptions": " ".join(["-XX:+UseParallelGC", *_OPTIMISE_LATER]),
+        # The daemon imports these libraries and then forks, which is only safe while they have started no threads.
+        "spark.executorEnv.JE_ARROW_MALLOC_CONF": "background_thread:false",
+        "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
         "spark.python.daemon.module": "spark_fim.runners.spark.daemon",
         "spark.python.unix.domain.socket.enabled": str(has_sockets).lower(),
         "spark.sql.shuffle.partitions": str(2 * cores),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import os
 import queue
 import shutil
 import tempfile
@@ -34,6 +35,7 @@ _BLOB_OPTIONS = {
     "parquet.enable.dictionary": "false",
 }
 _FREED = f"{REFUSAL}This result was freed, and its working files with it. Use its tables before unpersist."
+_FOLDER_VARIABLE = "SPARK_FIM_CHECKPOINT_DIR"
 _POLL_SECONDS = 1
 
 
@@ -83,6 +85,7 @@ def keep(
 ) -> tuple[Callable[[str], DataFrame], Lease]:
     """Compute these rows at most once, short of a lost executor. Gives each column's cells, beside the notes."""
     _start_sweeping()
+    checkpoint_dir = checkpoint_dir or os.environ.get(_FOLDER_VARIABLE) or None
     _live.add(kept := _Kept())
     try:
         if checkpoint_dir is None:
@@ -135,7 +138,7 @@ def _persisted(frame: DataFrame, kept: _Kept) -> DataFrame:
             raise
         raise InputError(
             "This Spark does not allow persist. Give a folder for working files: "
-            "settings=fim.Settings(checkpoint_dir=...)."
+            f'os.environ["{_FOLDER_VARIABLE}"] = "/Volumes/..." for every call, or checkpoint_dir in fim.Settings.'
         ) from error
     kept.frees.append(lambda: cached.unpersist(blocking=True))
     return cached
@@ -156,7 +159,7 @@ def _in_files(frame: DataFrame, checkpoint_dir: str, kept: _Kept) -> DataFrame:
     kept.frees.append(lambda: files.delete(folder))
     kept.is_on_disk = True
     frame.write.options(**_BLOB_OPTIONS).parquet(f"{folder}/rows")
-    files.write(sign := f"{folder}/in-use.txt", b"Deleted when its result is freed.\n")
+    spark.range(0, 1, 1, 1).selectExpr("'Deleted when its result is freed.'").write.text(sign := f"{folder}/in-use")
     rows = spark.read.schema(frame.schema).parquet(escape_glob(f"{folder}/rows"))
     # In a Cartesian product each task first reads the right side, so a freed folder gives our message and not a
     # missing file. A broadcast or a shuffle would not do, since a frame that has run keeps their outcome.
