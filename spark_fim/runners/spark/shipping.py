@@ -50,11 +50,11 @@ def shipped(task: Task) -> Task:
         import sys
 
         try:
-            import spark_fim
+            from spark_fim.version import __version__ as installed
         except ImportError as error:
             raise RuntimeError(message.format(f"{sys.executable} says: {error}.")) from None
-        if spark_fim.__version__ != version:
-            raise RuntimeError(message.format(f"{sys.executable} has version {spark_fim.__version__}."))
+        if installed != version:
+            raise RuntimeError(message.format(f"{sys.executable} has version {installed}."))
         return pickle.loads(parcel)(batches)
 
     return partial(checked, _Parcel(task), __version__, f"{BAD_EXECUTOR}{{}} {INSTALL_ADVICE}")
