@@ -16,7 +16,7 @@ from spark_fim.errors import InputError
 from spark_fim.io.cells import trimmed
 from spark_fim.io.options import ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
-from spark_fim.io.values import holds, in_ascii_width, without
+from spark_fim.io.values import holds, in_ascii_width, with_nulls, without
 
 _NULLS = ("NA", "N/A", "n/a", "NULL", "null", "None", "\\N", "<NA>")
 _SPACES = r"\s\x{a0}\x{202f}\x{2009}"
@@ -51,7 +51,7 @@ def _parsed(cells: pa.Array, mark: str) -> pa.Array:
     digits = pc.binary_join_element_wise("0", pc.replace_substring(digits, ",", "."), "")
     size = pc.if_else(pc.match_substring_regex(cells, _grammar(mark)), digits, None).cast(pa.float64())
     signed = pc.if_else(pc.match_substring_regex(cells, f"[{_MINUS}(]"), pc.subtract(0.0, size), size)
-    return pc.coalesce(pc.if_else(is_plain, plain, None).cast(pa.float64()), signed)
+    return pc.coalesce(with_nulls(plain, pc.invert(is_plain)).cast(pa.float64()), signed)
 
 
 def decimal_mark(cells: Sequence[str]) -> str | None:

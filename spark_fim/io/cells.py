@@ -15,7 +15,7 @@ import pyarrow.csv
 from spark_fim.encoding.batches import list_array, list_lengths
 from spark_fim.errors import InputError
 from spark_fim.io.lines import Lines
-from spark_fim.io.values import bytes_of, holds, without
+from spark_fim.io.values import bytes_of, holds, with_nulls, without
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
 
@@ -37,7 +37,7 @@ def trimmed(cells: pa.Array) -> pa.Array:
     if any(each.encode()[0] in data for each in _PADDING + "\n"):  # Looking is much faster than trimming.
         cells = pc.utf8_trim(cells, _PADDING + "\n")
     is_empty = pc.equal(pc.binary_length(cells), 0)
-    return pc.if_else(is_empty, None, cells) if pc.any(is_empty).as_py() else cells
+    return with_nulls(cells, is_empty) if pc.any(is_empty).as_py() else cells
 
 
 def without_blanks(lists: pa.Array, missing: Sequence[str] | None = None, *, trim: bool = True) -> pa.Array:

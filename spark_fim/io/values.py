@@ -111,4 +111,9 @@ def each_distinct(column: pa.Array, change: Callable[[Any], Any], data_type: pa.
 
 def without(cells: pa.Array, words: Any) -> pa.Array:
     """With null for each of these words."""
-    return pc.if_else(pc.is_in(cells, pa.array(list(words), pa.string())), None, cells) if words else cells
+    return with_nulls(cells, pc.is_in(cells, pa.array(list(words), pa.string()))) if words else cells
+
+
+def with_nulls(cells: pa.Array, is_null: pa.Array | Array) -> pa.Array:
+    """A slice is copied first, since PyArrow 14's `if_else` corrupts a slice of strings."""
+    return pc.if_else(is_null, None, pa.concat_arrays([cells]) if cells.offset else cells)

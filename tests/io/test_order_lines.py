@@ -18,7 +18,7 @@ def grouped(source):
 
 
 def test_lines_of_unknown_size_are_read_once():
-    seen, lines = [], pa.record_batch({"order": [1, 1, 2], "item": ["a", "b", "a"]})
+    seen, lines = [], pa.RecordBatch.from_pydict({"order": [1, 1, 2], "item": ["a", "b", "a"]})
     stream = ThreadRunner().deal([lines], 1).map(lambda batch: seen.append(batch) or batch)
     assert sum(map(len, grouped(Table.of_stream(stream, lines.schema))[0])) == 2
     assert len(seen) == 1

@@ -41,6 +41,11 @@ def test_variations_give_the_clean_files_baskets(read, name):
     assert read(VARIATIONS[name](BASKETS), "baskets.csv") == FROM_BASKETS
 
 
+@pytest.mark.core
+def test_padding_below_a_skipped_line(read):
+    assert read("item1,item2\na,b\nb,\n", header=True) == [["a", "b"], ["b"]]
+
+
 @pytest.mark.parametrize("title", ["Sales; March\n\n", "Sales report,,\nExported,2024-03-01,\n,,\n"])
 def test_a_title_above_the_header(read, title):
     assert read(title + LINES, **LONG) == FROM_LINES
