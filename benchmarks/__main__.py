@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import features, interfaces, mining, mllib, passes, slots
+from benchmarks import business, features, interfaces, mining, mllib, passes, slots
 from benchmarks.measure import start_session
 from benchmarks.work import warm_up
 
@@ -25,6 +25,7 @@ SUITES = {
         features.text,
         features.options,
         features.pandas,
+        business.business,
         mining.algorithms,
         mining.shapes,
         interfaces.warm,
