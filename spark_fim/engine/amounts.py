@@ -15,7 +15,7 @@ from spark_fim.errors import InputError
 from spark_fim.kernels.jit import Array
 
 _ROOM = 2.0**61
-_FINEST_DECIMALS = 6
+_FINEST_DECIMALS, _NOISE = 6, 2.0**-50
 
 
 def read_values(values: Column, items: Column, name: str) -> Array:
@@ -39,15 +39,21 @@ class Extent(NamedTuple):
 
     lines: int
     largest: float
-    are_cents: bool
+    decimals: float  # That they need at most: 2, 6 or infinitely many.
 
 
 def compact(values: Array) -> tuple[Array, Extent]:
-    """Whole cents as small integers, and anything else as it is."""
+    """Whole cents as small integers, and anything else as doubles."""
     largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
-    if largest < 2**31 / 101 and np.array_equal((cents := np.rint(values * 100)) / 100, values):
-        return cents.astype(np.int16 if largest < 327 else np.int32), Extent(len(values), largest, True)
-    return values, Extent(len(values), largest, False)
+    if not np.array_equal((cents := np.rint(values * 100)) / 100, values):
+        # A price times a quantity is off in its last bits, as 6 * 2.55 is 15.299999999999999.
+        rounded = np.rint(values * 10**_FINEST_DECIMALS) / 10**_FINEST_DECIMALS
+        is_close = np.abs(rounded - values) <= np.abs(values) * _NOISE
+        values = np.where(is_close, rounded, values)
+        if not np.array_equal((cents := np.rint(values * 100)) / 100, values):
+            return values, Extent(len(values), largest, _FINEST_DECIMALS if is_close.all() else math.inf)
+    stored = cents.astype(np.int16 if largest < 327 else np.int32) if largest < 2**31 / 101 else values
+    return stored, Extent(len(values), largest, 2)
 
 
 class Scale(NamedTuple):
@@ -57,16 +63,16 @@ class Scale(NamedTuple):
 
     @classmethod
     def of(cls, extents: Iterable[Extent]) -> Scale:
-        lines, sizes, are_cents = zip(Extent(1, 1e-100, True), *extents, strict=True)
+        lines, sizes, needed = zip(Extent(1, 1e-100, 2), *extents, strict=True)
         most, largest = _ROOM / sum(lines), max(sizes)
         decimals = min(math.floor(math.log10(most / largest)), _FINEST_DECIMALS)
-        if all(are_cents) and decimals >= 2:
-            return cls((100.0,))
+        if max(needed) <= decimals:
+            return cls((10.0 ** max(needed),))
         return cls((10.0**decimals, 2.0 ** math.floor(math.log2(most / min(largest, 10.0**-decimals)))))
 
     def whole(self, part: int, stored: Array) -> Array:
         """int64: the stored values in one of the units."""
-        if len(self.per_unit) == 1:
+        if self.per_unit == (100,) and stored.dtype.kind == "i":
             return stored.astype(np.int64)
         values = stored / 100 if stored.dtype.kind == "i" else stored
         if part:

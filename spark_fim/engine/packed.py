@@ -59,7 +59,7 @@ class PackedBaskets:
         self.sizes: Counter[int] = sum((summary.sizes for summary in summaries), Counter())
         self.items = sum(size * baskets for size, baskets in self.sizes.items())
         self._name_load = sum(summary.vocabulary_bytes for summary in summaries) // ITEM_BYTES
-        self._census_load = max(sum(summary.codes for summary in summaries) * _CENSUS_WEIGHT, self._name_load // 2)
+        self._census_load = max(sum(summary.codes for summary in summaries) * _CENSUS_WEIGHT, self._name_load)
         self._regrouping: Regrouping | None = None
         if columns.hierarchy and self.items and not self._stored.ledger[IN_HIERARCHY]:
             raise InputError(

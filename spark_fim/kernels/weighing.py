@@ -6,7 +6,7 @@ import numpy as np
 
 from spark_fim.kernels.counter import Scratch, assign_slots, prepare, tile_size
 from spark_fim.kernels.jit import Array, helper, inner, kernel, lowest_bit, popcount
-from spark_fim.kernels.projection import Projections, fill_columns, intersect
+from spark_fim.kernels.projection import Projections, by_length, count_shared, fill_columns, intersect, look_ahead
 from spark_fim.kernels.sets import DROPPED, Sets, even_ranges, slice_rows
 from spark_fim.kernels.trie import Trie
 
@@ -67,11 +67,12 @@ def _weigh(
         if len(spans) == 0:
             continue
         slots = assign_slots(trie.items[root:end], scratch)
+        spans = spans if by_customer else by_length(spans)
         columns = fill_columns(items, spans, scratch.item_of[:slots], scratch.words)
         bitmaps = np.empty((len(scratch.path), columns.shape[1]), np.uint64)
         intersect(columns[0], columns[0], bitmaps[0])
         last_rows = _last_rows(labels, spans if by_customer else spans[:0])
-        starts, amounts = _by_column(items, labels, spans[:0] if by_customer else spans, scratch.slot_of, slots)
+        starts, amounts = _by_column(items, labels, spans[:0] if by_customer else spans, scratch.slot_of, columns)
         sums = np.zeros((len(scratch.path), 0 if by_customer else len(spans)), np.int64)  # Of each row, by depth.
         reachable_depth = 1
         for node in range(root, end):
@@ -112,21 +113,22 @@ def _count_runs(bitmap: Array, last_rows: Array) -> int:
 
 
 @helper
-def _by_column(items: Array, amounts: Array, spans: Array, slot_of: Array, slots: int) -> tuple[Array, Array]:
+def _by_column(items: Array, amounts: Array, spans: Array, slot_of: Array, columns: Array) -> tuple[Array, Array]:
     """Where each column's amounts start, and the amounts, in row order within each column."""
-    cursors = np.zeros(slots + 3, np.int64)  # Items with no column fill one more, which is cheaper than a branch.
+    # Items with no column all write to the first cell, which is cheaper than a branch.
+    cursors, no_shifts, size = np.zeros(len(columns) + 1, np.int64), np.empty(0, np.int64), 1
+    for slot in range(len(columns) if len(spans) else 0):
+        cursors[slot + 1] = size
+        size += count_shared(columns[slot], columns[slot], no_shifts)
+    starts, ordered = cursors[1:].copy(), np.empty(size, np.int64)
     for row in range(len(spans)):
+        look_ahead(items, spans, row)
+        look_ahead(amounts, spans, row)
         for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
-            cursors[np.uint64(slot_of[items[at]] + 3)] += 1
-    for slot in range(1, len(cursors)):
-        cursors[slot] += cursors[slot - 1]
-    ordered = np.empty(cursors[-1], np.int64)
-    for row in range(len(spans)):
-        for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
-            cell = np.uint64(slot_of[items[at]] + 2)
+            cell = np.uint64(slot_of[items[at]] + 1)
             ordered[np.uint64(cursors[cell])] = amounts[at]
-            cursors[cell] += 1
-    return cursors[1:], ordered
+            cursors[cell] += cell != 0
+    return starts, ordered
 
 
 @inner

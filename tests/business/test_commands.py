@@ -19,7 +19,7 @@ def cli(fim, capsys, tmp_path):
 
     def run(line):
         assert main([*line.replace("@", f"{tmp_path}/").split(), "--engine", fim.name]) == 0, capsys.readouterr().err
-        return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+        return {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
 
     return run
 
@@ -36,6 +36,6 @@ def test_a_saved_result_is_counted_and_scored_under_its_own_hierarchy(cli, tmp_p
 
 def test_itemsets_from_a_file_their_baskets_and_changes(cli, tmp_path):
     (tmp_path / "asked.csv").write_text('items\n"{jam,tea}"\n{cake}\n')
-    assert {"jam, tea 3 0.6", "cake 0 0"} <= set(cli(f"count @asked.csv {LINES}"))
-    assert cli(f"supporting {LINES} --item bun --item tea")[0] == "2 rows"
+    assert {"jam, tea 3 0.6", "cake 0 0"} <= cli(f"count @asked.csv {LINES}")
+    assert {"2 rows", "3 bun, jam, tea", "4 bun, tea"} <= cli(f"supporting {LINES} --item bun --item tea")
     assert "tue bun 3 1 0 0 inf 0.1 0.1" in cli(f"compare {LINES} --by day --baseline mon --min-count 3")
