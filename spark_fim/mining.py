@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -21,6 +22,7 @@ from spark_fim.engine.figures import with_figures
 from spark_fim.engine.packed import PackedBaskets
 from spark_fim.engine.run import Progress, Run, with_retries
 from spark_fim.errors import BudgetError, InputError, warn
+from spark_fim.io.grouping import notes_on_keys
 from spark_fim.io.inputs import check_group_names, open_hierarchy, open_input
 from spark_fim.io.options import CARRIED, option
 from spark_fim.report import describe_left_out
@@ -119,7 +121,8 @@ def mine(
     with notebook_progress() as shown:
         template = Run(runner, settings or Settings(), progress or shown)
         result = with_retries(template, lambda run: _mine_once(run, table, columns, method, query))
-    named = {} if items_col == "items" else {"items_col": items_col}
+    named: dict[str, Any] = {} if items_col == "items" else {"items_col": items_col}
+    named |= {"hierarchy": hierarchy} if isinstance(hierarchy, str | os.PathLike) else {}
     provenance.record(result.report, baskets, reading | named, query, method)
     return result
 
@@ -136,6 +139,9 @@ def _mine_once(run: Run, table: Table, columns: Columns, algorithm: Algorithm, q
         report.notes.append("The input changed while it was read, so the run started again. This is the last reading.")
     report.notes += describe_left_out(report.left_out)
     packed.warn_of_left_out()
+    for note in notes_on_keys(packed.ledger):
+        report.notes.append(note)
+        warn(note)
     if family.total == 0:
         report.notes.append(why_empty(packed, db, query))
         warn(report.notes[-1])

@@ -114,7 +114,7 @@ def add_output(parser: Parser, what: str, *, tables: bool = True) -> Callable[..
 
 
 def add_result_output(parser: Parser) -> None:
-    add = add_output(parser, "save the result in this folder")
+    add = add_output(parser, "save the result in this folder, or write an .html or .xlsx report")
     add("--min-rules", "fail, replacing nothing, if there are fewer rules", "N", type=count)
     add("--subset-counts", "if the result omits subsets, save the counts that later rules need", action=SWITCH)
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_fim.encoding.keys import positions_in
+from spark_fim.encoding.lookalikes import notes_on_lookalikes
 from spark_fim.encoding.vocabulary import Vocabulary, merge
 from spark_fim.errors import LimitError
 from spark_fim.kernels.jit import Array
@@ -17,6 +18,7 @@ from spark_fim.kernels.packing import hash_bytes
 from spark_fim.kernels.sets import rows_by_part
 
 _NAME_BYTES = 32
+_ALL_COMPARED = 1 << 17  # With more items, only the frequent ones are searched for lookalikes.
 
 
 def least_counts(share: float, totals: Array) -> Array:
@@ -47,6 +49,7 @@ class Census(NamedTuple):
     distinct_items: int
     matched_names: set[Any]
     top: tuple[float, int]  # The highest support of an item that could be listed, and its count.
+    notes: list[str]  # On items that may be one item, typed in two ways.
 
 
 def sum_vocabularies(item_filter: ItemFilter, limit: int, parts: Sequence[Vocabulary]) -> Census:
@@ -61,9 +64,9 @@ def sum_vocabularies(item_filter: ItemFilter, limit: int, parts: Sequence[Vocabu
     counts = every.counts * (wanted if item_filter.containing else ~excluded)
     supports = counts / every.group_sizes[every.groups]
     top = float(supports.max(initial=0))
-    return Census(
-        frequent, len(every.item_values), {*matched, *matched_too}, (top, counts[supports == top].max(initial=0))
-    )
+    notes = notes_on_lookalikes((every if len(every.item_values) <= _ALL_COMPARED else frequent).item_values)
+    top_item = top, int(counts[supports == top].max(initial=0))
+    return Census(frequent, len(every.item_values), {*matched, *matched_too}, top_item, notes)
 
 
 def split_by_item(vocabulary: Vocabulary, tasks: int) -> Iterator[Vocabulary]:
@@ -81,6 +84,7 @@ def join_ranges(parts: Sequence[Census], limit: int) -> Census:
         sum(part.distinct_items for part in parts),
         set().union(*(part.matched_names for part in parts)),
         max(part.top for part in parts),
+        notes_on_lookalikes(frequent.item_values),
     )
 
 

@@ -54,7 +54,7 @@ class PackedBaskets:
             batches = table.batches(columns.names).merge_tasks()
             self._stored = run.scratch.keep(batches.then(blocks.pack, columns, max_basket_size, run.settings), 5)
         summaries: list[Summary] = self._stored.notes
-        self._summaries = summaries
+        self._summaries, self.ledger = summaries, self._stored.ledger
         self.proof = Proof.total(summary.proof for summary in summaries)
         self.sizes: Counter[int] = sum((summary.sizes for summary in summaries), Counter())
         self.items = sum(size * baskets for size, baskets in self.sizes.items())
@@ -88,6 +88,8 @@ class PackedBaskets:
         named = dict.fromkeys(item_filter.exclude + item_filter.containing)
         if warns and (absent := [repr(name) for name in named if name not in counted.matched_names]):
             warn(f"No basket holds the item{'s' * (len(absent) > 1)} {some_of(absent)}.")
+        for note in counted.notes if warns and "format" in self.run.report.reading else ():
+            warn(note)
         self.top_item = counted.top
         self.run.report.groups, self.run.report.distinct_items = len(vocabulary.group_sizes), counted.distinct_items
         wanted = vocabulary.matches(item_filter.containing)[0] if item_filter.containing else None

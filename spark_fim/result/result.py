@@ -174,8 +174,6 @@ class Result:
     def unpersist(self) -> None:
         """Free what is kept. A later action mines again, or with a `checkpoint_dir` fails."""
         self._run.free()
-        if self._run.settings.checkpoint_dir:  # A frame that has run keeps its plan, and would not look for the files.
-            vars(self).pop("itemsets", None)
 
     def __enter__(self) -> Result:
         return self

@@ -27,7 +27,7 @@ def cli(fim, capsys, tmp_path):
 def test_a_saved_result_is_counted_and_scored_under_its_own_hierarchy(cli, tmp_path):
     details, levels = "--customer-col customer --value-col amount", "--hierarchy @aisles.csv --across aisle"
     cli(f"mine {LINES} {details} {levels} --min-customers 3 --min-confidence 1 --output @out")
-    assert "mon aisle=drink, aisle=food 2 1 1 12" in cli(f"count @out {LINES} {details} --group-by day")
+    assert "mon aisle=drink, aisle=food 2 1 1 12.00" in cli(f"count @out {LINES} {details} --group-by day")
     cli(f"score @out {LINES} --output @scores --format csv")
     (file,) = tmp_path.glob("scores/scores/*.csv")
     scores = {row["antecedent"]: row["freq"] for row in csv.DictReader(file.read_text("utf-8-sig").splitlines())}
