@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import business, features, interfaces, mining, mllib, passes, slots
+from benchmarks import business, features, interfaces, mining, mllib, partners, passes, slots
 from benchmarks.measure import start_session
 from benchmarks.work import warm_up
 
@@ -26,6 +26,9 @@ SUITES = {
         features.options,
         features.pandas,
         business.business,
+        partners.partners,
+        partners.recommender,
+        partners.held_out,
         mining.algorithms,
         mining.shapes,
         interfaces.warm,

@@ -67,7 +67,10 @@ def test_a_time_with_no_zone_is_on_the_datas_clock(fim, name):
 @pytest.mark.usefixtures("in_new_york")
 def test_a_pandas_date_stays_on_its_day(fim):
     lines = pd.DataFrame({"day": pd.to_datetime(["2024-03-01"]), "sku": ["a"]})
-    assert [row.day for row in rows(fim.to_baskets(lines, "day", "sku"))] == [datetime.datetime(2024, 3, 1)]
+    baskets = fim.to_baskets(lines, "day", "sku")
+    if fim.name == "spark":  # On the session's clock. Collecting would show the time on this process's.
+        baskets = baskets.selectExpr("CAST(day AS STRING) AS day")
+    assert [str(row.day) for row in rows(baskets)] == ["2024-03-01 00:00:00"]
 
 
 @pytest.mark.parametrize("name", [2, 2.0, "2", decimal.Decimal(2)])

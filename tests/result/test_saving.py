@@ -50,6 +50,13 @@ def test_a_result_loads_whole_from_an_awkward_path(fim, d, tmp_path, name):
         assert loaded.report.to_dict() | {"provenance": None} == d.report.to_dict() | {"provenance": None}
 
 
+def test_a_relative_path_with_a_colon_is_no_uri(fim, d, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    d.save("run-12:00")
+    assert words(fim.load("run-12:00")) == D_AT_2
+    assert (tmp_path / "run-12:00" / "report.json").exists()
+
+
 @pytest.mark.parametrize("version", ["version-1", "version-2"])
 def test_every_format_version_opens(fim, version):
     """Closed sets of D in store 1 and of `c cd` in the null store, with rules at 0.7 and names."""
