@@ -39,12 +39,12 @@ test-spark35: $(VENV)/.installed $(OLD_VENV)/.installed
 	$(WITH_JAVA) PATH="$(abspath $(OLD_VENV))/bin:$$PATH" pytest -m core --runner both $(ARGS)
 
 test-s3: $(VENV)/.installed-dev $(S3_VENV)/.installed
-	$(RUN) pytest -m slow tests/slow/test_s3.py --s3-tools $(S3_VENV) --runner both $(ARGS)
-	$(RUN) pytest -m slow tests/slow/test_s3.py --s3-tools $(S3_VENV) --runner spark --spark connect $(ARGS)
+	$(RUN) pytest -m slow tests/slow/test_s3.py --s3-tools=$(S3_VENV) --runner both $(ARGS)
+	$(RUN) pytest -m slow tests/slow/test_s3.py --s3-tools=$(S3_VENV) --runner spark --spark connect $(ARGS)
 
 # A driver with the newest NumPy and PyArrow, and executors with the oldest that its Spark allows.
 test-old-executors: $(VENV)/.installed-dev $(VENV)-numpy1/.installed
-	$(RUN) pytest -m core --runner spark --executor-python $(abspath $(VENV))-numpy1/bin/python $(ARGS)
+	$(RUN) pytest -m core --runner spark --executor-python=$(abspath $(VENV))-numpy1/bin/python $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

@@ -48,7 +48,7 @@ services:
   submit:
     <<: *spark
     profiles: [submit]
-    entrypoint: spark-submit --master spark://master:7077
+    entrypoint: spark-submit --master spark://master:7077 --executor-memory ${WORKER_MEMORY:-2g}
     command: jobs/son.py --config conf/job.toml
     depends_on:
       master:

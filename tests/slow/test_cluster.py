@@ -12,10 +12,11 @@ from types import SimpleNamespace
 import pytest
 
 import spark_fim as fim
+import spark_fim.local
 from tests.conftest import free_port
 from tests.slow.fault_driver import OPTIONS, PASSES, digest
 from tests.slow.processes import run, started, wait_for
-from tests.support import ROOT, found
+from tests.support import D_AT_2, ROOT, D, found, words
 
 yaml = pytest.importorskip("yaml")
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
@@ -43,7 +44,7 @@ def cluster(tmp_path_factory):
     def here(command):
         """A command of the file, with its host names, ports and folders moved to this machine."""
         text = shlex.join(command[1:]) if isinstance(command, list) else command
-        text = re.sub(r"\$\{\w+:-(\w+)\}", r"\1", text)
+        text = re.sub(r"\$\{(\w+):-(\w+)\}", lambda use: {"WORKER_MEMORY": "1500m"}.get(use[1], use[2]), text)
         text = re.sub(r"(?<=//)(master|localhost)|(?<=--host )master", "127.0.0.1", text)
         text = re.sub(r"\b(7077|8080|8081)\b", lambda port: str(ports[port[0]]), text)
         return shlex.split(text.replace("/tmp/spark-work", f"{folder}/work-{ports.get('8081')}"))
@@ -51,7 +52,8 @@ def cluster(tmp_path_factory):
     with ExitStack() as stack:
 
         def start(name, log):
-            process = stack.enter_context(started(here(SERVICES[name]["command"]), folder / log, **variables))
+            command = here(SERVICES[name]["command"])
+            process = stack.enter_context(started(command, folder / log, **variables, PYTHONPATH=""))
             wait_for(lambda: run(here(SERVICES[name]["healthcheck"]["test"])).returncode == 0, pause=1)
             return process
 
@@ -73,7 +75,9 @@ def cluster(tmp_path_factory):
             assert "\x1b" not in done.stdout + done.stderr
             return done
 
-        yield SimpleNamespace(submit=submit, workers=workers, folder=folder)
+        yield SimpleNamespace(
+            submit=submit, workers=workers, folder=folder, master=f"spark://127.0.0.1:{ports['7077']}"
+        )
 
 
 @pytest.mark.slow
@@ -94,6 +98,32 @@ def test_the_jobs(spark, cluster, tmp_path):
     # The launcher's master stood, and the executors, which have no HOME, cached their kernels elsewhere.
     assert (cluster.folder / "master.log").read_text().count("Registered app") == 4
     assert list(cluster.folder.glob("spark_fim-*/spark_fim.kernels.*"))
+    assert "-Xmx1500M" in (cluster.folder / "worker-0.log").read_text()
+
+
+@pytest.mark.slow
+def test_the_packed_environment_recipe_runs_as_written(cluster, tmp_path):
+    page = (ROOT / "docs" / "deployment.md").read_text()
+    recipe = next(block for block in re.findall("```sh\n(.*?)```", page, re.DOTALL) if "venv-pack" in block)
+    shutil.copytree(
+        ROOT, clone := tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "benchmarks", "build", "dist")
+    )
+    (source := tmp_path / "d.txt").write_text("\n".join(" ".join(word) for word in D.split()))
+    variables = {"MASTER": cluster.master, "INPUT": str(source), "OUTPUT": str(tmp_path / "out"), "PYTHONPATH": ""}
+    variables["SPARK_CONF_DIR"] = str(ROOT / "conf")
+
+    def run_lines(lines):
+        return run(["bash", "-e", "-c", f"cd {shlex.quote(str(clone))}\n{lines}"], **variables)
+
+    done = run_lines(recipe)
+    assert done.returncode == 0, done.stderr[-4000:]
+    assert words(spark_fim.local.load(tmp_path / "out")).items() >= D_AT_2.items()
+
+    # The workers' own Python has the libraries and lacks the package.
+    shutil.copytree(clone / "env", bare := tmp_path / "bare", symlinks=True, copy_function=os.link)
+    shutil.rmtree(next(bare.glob("lib/*/site-packages/spark_fim")))
+    done = run_lines(recipe[recipe.index("spark-submit") :].replace("=./env/", f"={bare}/").rstrip() + " --overwrite")
+    assert "No module named 'spark_fim'. Install spark_fim" in done.stderr, done.stderr[-4000:]
 
 
 @pytest.mark.slow
