@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from spark_fim import provenance
 from spark_fim.encoding.columns import find_column, matching_columns
-from spark_fim.errors import warn
 from spark_fim.io.grids import TableGrid
 from spark_fim.io.lines import HEAD_LINES, TextFiles
 from spark_fim.io.matrices import as_columns, sparse_baskets
@@ -123,9 +122,6 @@ def open_source(runner: Runner, source: Any, options: ReadOptions) -> Source:
         found = _from_text(at.text, at.extension, options)
     else:
         found = _from_workbooks(runner, at.text.files, options)
-    if alike := found.baskets.reading.get("lookalikes"):
-        shown = "; ".join(" and ".join(map(repr, own)) for own in alike[:3])
-        warn(f"Some items differ only in case, spacing or form, and count apart: {shown}. If they are one, mend them.")
     return found.noting(format=found.baskets.reading.get("format", at.format)) if at.format else found
 
 

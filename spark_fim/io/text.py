@@ -23,7 +23,6 @@ from spark_fim.io.sniffing.separator import describe
 from spark_fim.io.sniffing.titles import check_further_file, is_column_names, rows_above_baskets
 from spark_fim.io.tables import Source, convert, refuse_values, with_roles
 from spark_fim.io.text_table import TextGrid
-from spark_fim.io.values import lookalikes
 from spark_fim.runners.table import Table
 
 
@@ -63,12 +62,7 @@ def _of_lines(baskets: Table, layout: str, options: ReadOptions) -> Source:
 
 def _from_grid(source: Delimited, options: ReadOptions) -> Source:
     grid = TextGrid.open(source, options)
-    found = convert(grid, options)
-    taken, names = found.baskets.reading, grid.schema.names
-    one = taken.get("item_col") or taken.get("items_col")
-    places = [names.index(one)] if one else layouts.open_places(grid, found.baskets.columns)
-    cells = () if taken["layout"] == "onehot" else chain.from_iterable(map(grid.sample, places))
-    return found.noting(header=grid.has_names, lookalikes=lookalikes(cells))
+    return convert(grid, options).noting(header=grid.has_names)
 
 
 def _from_unknown_table(source: Delimited, options: ReadOptions) -> Source:
@@ -103,7 +97,7 @@ def _from_lines(source: Delimited, options: ReadOptions) -> Source:
     skipped = top.skipped
     check_for_padding(rows[skipped:], options)
     refuse_footer(rows[skipped:])
-    taken = {"basket_col": source.folders, "header": skipped > 0, "lookalikes": lookalikes(chain(*rows[skipped:]))}
+    taken = {"basket_col": source.folders, "header": skipped > 0}
     return _of_lines(read_basket_lines(source, top, options), "one basket a line", options).noting(**taken)
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -67,15 +66,6 @@ def as_text(value: Any) -> str | None:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return None if is_blank(value) else str(value).strip() or None
-
-
-def lookalikes(items: Iterable[str]) -> list[list[str]]:
-    """Words that differ only in letter case, Unicode form, spacing or a final period."""
-    spellings: dict[str, list[str]] = {}
-    for item in sorted(set(items)):
-        plain = " ".join(unicodedata.normalize("NFKC", item).casefold().rstrip(".").split())
-        spellings.setdefault(plain, []).append(item)
-    return [own for plain, own in spellings.items() if len(own) > 1 and len(plain) > 2]
 
 
 def bytes_of(text: pa.Array) -> bytes:

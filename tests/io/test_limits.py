@@ -21,3 +21,5 @@ def test_ten_times_the_input_fits_and_takes_at_most_ten_times_as_long(job, tmp_p
     usual, large = outcome(job, tmp_path, 1), outcome(job, tmp_path, 10)
     assert large["worker_mb"] < 1000
     assert large["seconds"] < min(10 * usual["seconds"], 180)
+    if job.startswith("one_key"):
+        assert "order=0 has 36,000,000 of the 40,000,000" in large["notes"][0]

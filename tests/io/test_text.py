@@ -52,9 +52,14 @@ def test_a_title_above_the_header(read, title):
     assert read(title + LINES, "other.csv", basket_col=0, item_col=1) == FROM_LINES
 
 
-def test_items_that_look_alike_stay_apart_and_are_named(read):
-    with pytest.warns(spark_fim.FimWarning, match="'Tea' and 'tea'"):
-        assert read("order,item\n1,tea\n1,Tea\n", **LONG) == [["Tea", "tea"]]
+@pytest.mark.parametrize(
+    "text",
+    ["order,item\n" + "1,tea\n" * 2000 + "1,Tea\n", '{"order": 1, "item": "tea"}\n{"order": 1, "item": "Tea"}'],
+    ids=["late", "json"],
+)
+def test_items_that_look_alike_stay_apart_and_are_named(fim, save, text):
+    with pytest.warns(spark_fim.FimWarning, match="'Tea' and 'tea'"), fim.mine(save(text), 0.5, **LONG) as result:
+        assert result.report.distinct_items == 2
 
 
 def test_column_names_in_another_case_with_spaces_and_dots(fim, tmp_path):
