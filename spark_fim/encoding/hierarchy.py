@@ -84,7 +84,7 @@ class Hierarchy:
         is_stranger = (lineages.lengths == 0) & np.asarray(own.is_valid())
         strangers = np.arange(np.count_nonzero(is_stranger), dtype=np.uint32) + np.uint32(len(self.names))
         members, used = encode_numbers(np.insert(lineages.items, lineages.offsets[:-1][is_stranger], strangers))
-        dictionary = pa.concat_arrays([self.names, own.filter(is_stranger)]).take(used)
+        dictionary = pa.concat_arrays([self.names, own.filter(pa.array(is_stranger))]).take(used)
         each = take_rows(Sets(offsets_of(lineages.lengths + is_stranger), members.astype(np.uint32)), codes)
         items = pa.DictionaryArray.from_arrays(each.items.view(np.int32), dictionary, safe=False)
         extended = list_array(each.offsets[offsets_of(list_lengths(lists))], items)
