@@ -30,7 +30,7 @@ from spark_fim.runners.task import current_task
 
 HELD_BYTES = 64 << 20  # Of rules in Arrow's form. Up to this, one index travels with every task.
 SHARD_BYTES = 24 << 20
-BASKET_BYTES = 64 << 20  # For one task, with their offers.
+BASKET_BYTES = 32 << 20  # For one task, with their offers, which take several times this while they are merged.
 _OFFER_BYTES = 64
 _USUAL_OFFERS = 100  # For a basket, where there is no limit.
 _PIECES_PER_TASK = 8

@@ -175,6 +175,7 @@ def test_partners_serve_wherever_rules_do(fim):
     assert fim.evaluate(found, fim.frame("ab ac")).hit_rate == 1
     assert listed(fim.label(found, {"a": "Apple"}))[0][:3] == ("Apple", 1, "b")
     assert fim.plot_rules(found).data
+    pytest.importorskip("networkx")
     assert fim.plot_network(found).data
 
 
