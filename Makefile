@@ -19,11 +19,11 @@ test: $(VENV)/.installed-dev
 	$(RUN) pytest $(ARGS)
 
 test-spark: $(VENV)/.installed-dev
-	$(RUN) pytest -m "not slow and not smoke" --runner spark --ignore tests/io $(ARGS)
+	$(RUN) pytest -m "not slow and not smoke" --runner spark --ignore tests/io $(ON_SPARK) $(ARGS)
 
 test-slow: $(VENV)/.installed-dev test-s3
 	$(RUN) pytest -m slow $(ARGS)
-	$(RUN) pytest -m "not slow" --runner spark tests/io
+	$(RUN) pytest -m "not slow" --runner spark
 	$(RUN) pytest -m slow -k fifty_dense --runner spark --spark local-cluster
 
 test-kernels: $(VENV)/.installed-dev

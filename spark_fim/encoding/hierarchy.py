@@ -51,7 +51,7 @@ class Hierarchy:
 
     def named(self, items: pa.Array) -> pa.Array:
         """Users may name an item without its column."""
-        text = cast(items, pa.field(self.columns[0], pa.string()))
+        text = _as_text(self.columns[0], items)
         has_column = reduce(pc.or_, (pc.starts_with(text, f"{column}=") for column in self.columns))
         return pc.if_else(has_column, text, _named(self.columns[0], items))
 
@@ -114,9 +114,14 @@ class Hierarchy:
         return take_rows(self.lineages, np.where(places < 0, len(self.names), places))
 
 
+def _as_text(column: str, values: pa.Array) -> pa.Array:
+    """A copy, since `if_else` of PyArrow 14 garbles a slice of strings."""
+    return pa.concat_arrays([cast(values, pa.field(column, pa.string()))])
+
+
 def _named(column: str, values: pa.Array) -> pa.Array:
     """As text, so that the number 7 and the text "7" are one item. A blank has no name."""
-    text = cast(values, pa.field(column, pa.string()))
+    text = _as_text(column, values)
     is_blank = pc.or_(values.is_null(nan_is_null=True), pc.equal(text, "").fill_null(True))
     return pc.binary_join_element_wise(column, pc.if_else(is_blank, None, text), "=")
 

@@ -8,17 +8,17 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_fim.encoding.batches import with_values
 from spark_fim.encoding.columns import Columns
 from spark_fim.encoding.hierarchy import Hierarchy
 from spark_fim.encoding.keys import decoded
-from spark_fim.errors import InputError
+from spark_fim.encoding.lookalikes import notes_on_lookalikes
+from spark_fim.errors import InputError, warn
 from spark_fim.io.amounts import Amounts
 from spark_fim.io.reading import open_baskets
 from spark_fim.io.side_tables import open_table
-from spark_fim.io.values import is_missing
+from spark_fim.io.values import is_missing, with_nulls
 from spark_fim.runners.choice import is_spark_frame
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.table import Table
@@ -51,7 +51,7 @@ def _checked(columns: Columns, batch: pa.RecordBatch) -> list[pa.Array]:
         own[name] = with_values(lists, Amounts(name).read(lists.flatten()))
     if columns.customer and columns.customer.name not in columns.group_names:
         customers = decoded(own[name := columns.customer.name])
-        own[name] = pc.if_else(is_missing(customers), None, customers)
+        own[name] = with_nulls(customers, is_missing(customers))
     return list(own.values())
 
 
@@ -72,4 +72,7 @@ def open_hierarchy(runner: Runner, source: Any) -> Hierarchy | None:
     if isinstance(source, list | tuple) and source and not isinstance(source[0], dict):
         names = ["item", *(f"level{at}" for at in range(1, max(map(len, source))))]
         source = [dict.fromkeys(names) | dict(zip(names, row, strict=False)) for row in source]
-    return Hierarchy.of(open_for_driver(runner, source).collect())
+    hierarchy = Hierarchy.of(open_for_driver(runner, source).collect())
+    for note in notes_on_lookalikes(hierarchy.names.filter(pa.array(hierarchy.levels > 0))):
+        warn(f"In the hierarchy: {note}")
+    return hierarchy

@@ -69,7 +69,7 @@ def _listing(noun: str, table: Table, group_by: list[str], form: Form) -> Listin
 
 
 def _facts(report: Report, made: dict[str, Any]) -> Facts:
-    taken = {name: value for name, value in report.reading.items() if name not in ("direct_parquet", "lookalikes")}
+    taken = {name: value for name, value in report.reading.items() if name != "direct_parquet"}
     found = {name: f"{getattr(report, name):,}" for name in ("baskets", "groups", "distinct_items", "itemsets")}
     found = {name: figure for name, figure in found.items() if figure != "0" and (name, figure) != ("groups", "1")}
     facts = {

@@ -87,3 +87,8 @@ def test_across_needs_a_hierarchy_and_unknown_items_get_one_warning(fim):
     with pytest.warns(spark_fim.FimWarning, match="7 of the named items .* and 2 more") as caught:
         result.rules(0.5, antecedent_in=list("axyz"), consequent_in=list("btuvwx"))
     assert len(caught) == 1
+
+
+def test_ancestors_that_differ_only_in_case_get_a_warning(fim):
+    with pytest.warns(spark_fim.FimWarning, match="'level1=FOOD' and 'level1=food'"):
+        fim.mine(lines_of_l(fim), min_count=1, hierarchy=[("jam", "food"), ("bun", "FOOD")], **LINES)
