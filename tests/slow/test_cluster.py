@@ -71,7 +71,7 @@ def cluster(tmp_path_factory):
                 *map(str, arguments),
             ]
             done = run(command, **variables)
-            assert done.returncode == 0, done.stderr[-4000:]
+            assert done.returncode == 0, done.stderr[-2000:] + done.stdout[-6000:]  # Python's traceback is in stdout.
             assert "\x1b" not in done.stdout + done.stderr
             return done
 
