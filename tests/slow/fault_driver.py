@@ -17,7 +17,7 @@ import spark_fim as fim
 OPTIONS = {"min_count": 300, "max_length": 3}
 PASSES = {
     "son": ["pack", "census", "mine chunks", "count candidates"],
-    "pcy": ["pack", "hash pairs", "count pairs", "count 3-sets"],
+    "pcy": ["pack", "hash pairs", "count pairs", "count sets of up to 3"],
     "toivonen": ["pack", "mine sample", "count family and border"],
     "eclat": ["pack", "search", "rules", "save"],
 }
@@ -66,6 +66,7 @@ def mine_with_a_kill(spark, baskets, algorithm, step, victims, output):
     assert found == digest(result), "The saved itemsets differ from the mined ones."
     assert spark.read.parquet(f"{output}/itemsets").count() == found[0]
     done.set()
+    assert killer.ident, f"{algorithm} has no pass named {step!r}."
     killer.join()
     return {"algorithm": result.report.algorithm, "step": step, "killed": bool(killed), "digest": found}
 
