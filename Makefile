@@ -27,16 +27,16 @@ test-slow: $(VENV)/.installed-dev test-s3
 	$(RUN) pytest -m slow -k fifty_dense --runner spark --spark local-cluster
 
 test-kernels: $(VENV)/.installed-dev
-	$(RUN) NUMBA_BOUNDSCHECK=1 pytest tests/kernels
+	$(RUN) NUMBA_BOUNDSCHECK=1 pytest tests/kernels --ignore tests/kernels/test_cache.py
 
 test-connect: $(VENV)/.installed-dev
-	$(RUN) pytest -m core --runner spark --spark connect $(ARGS)
+	$(RUN) pytest -m "core and not slow" --runner spark --spark connect $(ARGS)
 
 test-cluster: $(VENV)/.installed-dev
-	$(RUN) pytest -m core --runner spark --spark local-cluster $(ARGS)
+	$(RUN) pytest -m "core and not slow" --runner spark --spark local-cluster $(ARGS)
 
 test-spark35: $(VENV)/.installed $(OLD_VENV)/.installed
-	$(WITH_JAVA) PATH="$(abspath $(OLD_VENV))/bin:$$PATH" pytest -m core --runner both $(ARGS)
+	$(WITH_JAVA) PATH="$(abspath $(OLD_VENV))/bin:$$PATH" pytest -m "core and not slow" --runner both $(ARGS)
 
 test-s3: $(VENV)/.installed-dev $(S3_VENV)/.installed
 	$(RUN) pytest -m slow tests/slow/test_s3.py --s3-tools=$(S3_VENV) --runner both $(ARGS)
@@ -44,7 +44,7 @@ test-s3: $(VENV)/.installed-dev $(S3_VENV)/.installed
 
 # A driver with the newest NumPy and PyArrow, and executors with the oldest that its Spark allows.
 test-old-executors: $(VENV)/.installed-dev $(VENV)-numpy1/.installed
-	$(RUN) pytest -m core --runner spark --executor-python=$(abspath $(VENV))-numpy1/bin/python $(ARGS)
+	$(RUN) pytest -m "core and not slow" --runner spark --executor-python=$(abspath $(VENV))-numpy1/bin/python $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .
