@@ -21,7 +21,7 @@ from spark_fim.kernels.packing import rows_by_hash
 from spark_fim.kernels.sets import ROW_WEIGHT, Sets, concatenate, group_rows, narrow, take_rows
 from spark_fim.kernels.trie import Trie
 
-_COPIES = 4  # A task's baskets stand about this many times in memory while it sorts them.
+_COPIES = 8  # A task's baskets stand about this many times in memory while it sorts them.
 
 
 class _Piece(NamedTuple):
