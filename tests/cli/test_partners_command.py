@@ -77,3 +77,13 @@ def test_a_saved_hierarchy_is_used(cli, tmp_path):
     cli("mine @d.txt --hierarchy @h.csv --min-count 2 --min-confidence 0.1 --consequent-in a --output @out")
     assert "b sku=a (0.75)" in cli("recommend @out --basket b")
     assert "b, d sku=a (0.75)" in cli("recommend @out @d.txt")
+
+
+@slow_on_spark
+def test_a_job_file_for_mine_does_not_let_partners_replace_its_result(cli, tmp_path):
+    (tmp_path / "b.dat").write_text("1 2\n1 2 3\n3\n")
+    job = f"input = '{tmp_path / 'b.dat'}'\noutput = '{tmp_path / 'out'}'\nmin_count = 2\noverwrite = true\n"
+    (tmp_path / "job.toml").write_text(job)
+    cli("mine --config @job.toml")
+    assert "holds mined itemsets" in cli("partners --config @job.toml", status=2)[-1]
+    assert json.loads((tmp_path / "out" / "report.json").read_text())["itemsets"] == 4

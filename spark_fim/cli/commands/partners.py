@@ -20,6 +20,8 @@ from spark_fim.io.reading import open_source
 from spark_fim.partnering import RANKINGS, Wanted, find_partners
 from spark_fim.result import views
 from spark_fim.result.result import Result
+from spark_fim.result.saving import RESULT, RULES_ONLY
+from spark_fim.result.target import Target
 from spark_fim.runners.protocol import Runner
 from spark_fim.runners.summaries import top_rows
 from spark_fim.runners.table import Table
@@ -55,6 +57,7 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
         terminal.progress("open the input")
         source = open_source(runner, path, options).noting(**provenance.read_from(path, options))
         check_output(runner, arguments, [source.baskets])
+        _spare_itemsets(runner, arguments.get("output"))
         baskets, columns = open_input(runner, source.baskets, "items", wanted.group_by, carried(source))
         result, found = find_partners(baskets, columns, wanted, settings_of(arguments), terminal.progress)
         with result:
@@ -71,6 +74,16 @@ def run(arguments: Arguments, terminal: Terminal) -> None:
             _hand_over(result, found, names_of(source), arguments, terminal)
 
     on_an_engine(arguments, terminal, work, inputs=[path])
+
+
+def _spare_itemsets(runner: Runner, path: str | None) -> None:
+    """A job file that was written for `mine` may suit this command too, with its output and `overwrite`."""
+    if path and not report_files.is_report(path):
+        target = Target.at(runner, path, RESULT)
+        if (saved := target.published()) and saved["kind"] != RULES_ONLY:
+            raise InputError(
+                f"{target.shown} holds mined itemsets, which partners never replace. Give another --output."
+            )
 
 
 def _hand_over(result: Result, found: Table, names: pa.Table | None, arguments: Arguments, terminal: Terminal) -> None:
