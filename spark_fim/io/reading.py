@@ -20,7 +20,7 @@ from spark_fim.io.questions import AmbiguousInputError, tried
 from spark_fim.io.sources import Stored, locate
 from spark_fim.io.tables import Source, convert
 from spark_fim.io.text import read_text
-from spark_fim.io.workbooks import as_text_files, choose_sheet, read_books
+from spark_fim.io.workbooks import as_text_files, check_amounts, choose_sheet, read_books
 from spark_fim.runners.arrow_files import MemoryFiles
 from spark_fim.runners.protocol import FileSet, Runner
 from spark_fim.runners.table import Table
@@ -171,6 +171,8 @@ def _from_workbooks(runner: Runner, files: FileSet, options: ReadOptions) -> Sou
         chosen = {name: choose_sheet(sheets, options) for name, sheets in books.items()}
         text = as_text_files(runner, files, books, chosen)
         found = read_text(_first_lines(runner, text) if is_sample else text, "csv", replace(options, sep=","))
+        for name, sheet in chosen.items():
+            check_amounts(name, books[name][sheet], options)
         sheet, taken = next(iter(chosen.values())), {k: v for k, v in found.baskets.reading.items() if k != "sep"}
         baskets = replace(found.baskets, reading=taken | {"sheet": sheet})
         return Source(baskets, f"{found.layout.removesuffix(', comma-separated')}, sheet {sheet}", found.labels)

@@ -6,12 +6,13 @@ import csv
 import datetime
 import io
 import zipfile
+from itertools import dropwhile
 from typing import Any
 
-from spark_fim.encoding.columns import matching_columns
+from spark_fim.encoding.columns import find_column, matching_columns
 from spark_fim.errors import InputError
 from spark_fim.io.lines import TextFiles
-from spark_fim.io.options import ReadOptions, option
+from spark_fim.io.options import ReadOptions, is_name, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing.headers import find_header
 from spark_fim.io.sniffing.rows import split_rows
@@ -19,6 +20,11 @@ from spark_fim.runners.arrow_files import MemoryFiles
 from spark_fim.runners.protocol import FileSet, Runner
 
 Sheets = dict[str, bytes]
+
+_ERRORS_AS_TEXT = {  # For each kind of part, how an error cell is marked, and a text cell.
+    "/worksheets/": (b' t="e"', b' t="str"'),
+    "content.xml": (b' office:string-value="" calcext:value-type="error"', b""),
+}
 
 
 def read_books(runner: Runner, files: FileSet) -> dict[str, Sheets]:
@@ -51,7 +57,9 @@ def _with_errors_as_text(content: bytes) -> io.BytesIO:
     with zipfile.ZipFile(io.BytesIO(content)) as book, zipfile.ZipFile(copy := io.BytesIO(), "w") as changed:
         for name in book.namelist():
             part = book.read(name)
-            changed.writestr(name, part.replace(b' t="e"', b' t="str"') if "/worksheets/" in name else part)
+            for kind, marks in _ERRORS_AS_TEXT.items():
+                part = part.replace(*marks) if kind in name and name.endswith(".xml") else part
+            changed.writestr(name, part)
     copy.seek(0)
     return copy
 
@@ -76,6 +84,21 @@ def _as_shown(cell: Any) -> Any:
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return cell.date()
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+def check_amounts(path: str, sheet: bytes, options: ReadOptions) -> None:
+    """In the binary formats an error cell cannot be told from a blank one, which would count as 0."""
+    if (column := options.value_col) is None or not path.lower().endswith((".xls", ".xlsb")):
+        return
+    rows = [row for row in csv.reader(io.StringIO(sheet.decode())) if sum(map(bool, row)) > 1]
+    if is_name(column):
+        rows = list(dropwhile(lambda row: not matching_columns(row, column), rows))
+    at = rows[0].index(find_column(rows[0], column, "value_col")) if is_name(column) else int(column)
+    if blank := next((row for row in rows if not row[at]), None):
+        raise InputError(
+            f"In {path}, the row {','.join(blank)!r:.80} has no amount, and in this format a blank looks like an "
+            "error such as #DIV/0!. Save the workbook as .xlsx."
+        )
 
 
 def _has_columns(sheet: bytes, options: ReadOptions) -> bool:

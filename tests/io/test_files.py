@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -154,6 +155,17 @@ def test_a_spreadsheets_error_is_no_amount(fim, tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(spark_fim.InputError, match="#DIV/0!"):
         fim.read_baskets(tmp_path / "a.xlsx", value_col="paid", **LONG)
+
+
+@pytest.mark.parametrize(
+    ("extension", "cause"), [("ods", "'#DIV/0!'"), ("xls", "1,jam,,2.* Save the workbook as .xlsx")]
+)
+def test_nor_is_it_in_the_other_formats(fim, extension, cause):
+    pytest.importorskip("python_calamine")
+    book = Path(__file__).parent / "fixtures" / f"error_cell.{extension}"
+    with pytest.raises(spark_fim.InputError, match=cause):
+        fim.read_baskets(book, value_col="paid", **LONG)
+    assert contents(fim.read_baskets(book, value_col="qty", **LONG)) == baskets("tea+jam")
 
 
 def test_a_nul_byte_in_a_column_that_is_not_read(read):
