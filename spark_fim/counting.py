@@ -22,6 +22,7 @@ from spark_fim.engine.family import figure_fields
 from spark_fim.engine.packed import PackedBaskets
 from spark_fim.engine.run import Progress, Run, with_retries
 from spark_fim.errors import InputError, check_whole, warn
+from spark_fim.io.bins import check_same_bins
 from spark_fim.io.inputs import check_group_names, open_for_driver, open_hierarchy, open_input
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.packing import clean
@@ -147,6 +148,7 @@ class _Question:
 
     def _count(self, packed: PackedBaskets, rows: pa.Table) -> Iterator[_Part]:
         items, sides = self._encode(rows)
+        check_same_bins(items, self.baskets, self.columns.items.name)
         asking = Asking(packed, items)
         known = dict(zip(self.columns.group_names, asking.vocabulary.group_values, strict=True))
         own = {

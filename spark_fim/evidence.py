@@ -16,6 +16,7 @@ from spark_fim.encoding.named_values import as_type
 from spark_fim.encoding.types import describe
 from spark_fim.encoding.vocabulary import encode_baskets
 from spark_fim.errors import InputError
+from spark_fim.io.bins import check_same_bins
 from spark_fim.io.inputs import open_hierarchy
 from spark_fim.io.reading import open_baskets
 from spark_fim.kernels.sets import sum_rows
@@ -49,7 +50,8 @@ def supporting(
                 f"{name!r} cannot be an item of these baskets, whose items are {describe(columns.item_type)}."
             )
         values.append(value)
-    keys = pc.unique(value_keys(pa.concat_arrays(values)))
+    check_same_bins(asked := pa.concat_arrays(values), table, columns.items.name)
+    keys = pc.unique(value_keys(asked))
     return table.derive(table.batches().map(_holding, columns, keys), table.schema)
 
 

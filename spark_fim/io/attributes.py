@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from spark_fim.encoding.columns import check_plain, find_column
 from spark_fim.errors import InputError, LimitError
 from spark_fim.io.amounts import Amounts
 from spark_fim.io.basket_lines import ITEMS
+from spark_fim.io.bins import bin_names
 from spark_fim.io.grids import Grid, sample_of
 from spark_fim.io.options import ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
@@ -131,11 +131,6 @@ def _edges(bins: list[tuple[str, int]], inbox: Inbox[Counts]) -> tuple[str, list
     return name, [edge for edge in values[1:][sorted(set(nearest))].tolist() if np.isfinite(edge)]
 
 
-def _bin_names(edges: list[float]) -> list[str]:
-    ends = ["-inf", *map(as_text, edges), "inf"]
-    return [f"{'(' if low == '-inf' else '['}{low}, {high})" for low, high in pairwise(ends)]
-
-
 def _to_items(
     keys: int, edges: dict[str, list[float]], numeric: dict[str, Amounts], missing: Sequence[str], batch: pa.RecordBatch
 ) -> list[pa.Array]:
@@ -144,7 +139,7 @@ def _to_items(
         if name in edges:
             numbers = _numbers(numeric.get(name), cells)
             places = pa.array(np.searchsorted(edges[name], numbers, side="right"), mask=np.isnan(numbers))
-            values = pa.array(_bin_names(edges[name])).take(places)
+            values = pa.array(bin_names(edges[name])).take(places)
         else:
             values = without(each_distinct(cells, as_text, pa.string()), missing)
         items.append(pc.binary_join_element_wise(name.strip(), values, "="))

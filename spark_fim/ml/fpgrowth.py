@@ -50,7 +50,7 @@ class FPGrowthModel(Model, FPGrowthParams, MLReadable["FPGrowthModel"], MLWritab
         runner = spark_runner(session_of([dataset]))
         baskets = runner.table_in(dataset)
         columns = Columns.of(baskets.schema, self.getItemsCol())
-        matcher = read_rules(self._currentRules(), [], columns, "confidence", None)
+        matcher = read_rules(self._currentRules(), [], baskets, columns, "confidence", None)
         return runner.table_out(add_offers(baskets, columns, matcher, self.getPredictionCol(), NO_LIMIT, explain=False))
 
     def write(self) -> Writer:

@@ -14,6 +14,7 @@ from spark_fim.encoding.batches import list_array
 from spark_fim.encoding.columns import Columns
 from spark_fim.encoding.types import describe
 from spark_fim.errors import InputError, check_whole, warn
+from spark_fim.io.bins import check_same_bins
 from spark_fim.io.inputs import open_hierarchy
 from spark_fim.io.reading import open_baskets
 from spark_fim.rules import shards
@@ -80,7 +81,7 @@ def open_both(
     rules = runner.table_in(rules)
     groups = rule_groups(rules, table, group_by, rank_by)
     columns = replace(Columns.of(table.schema, items_col, groups), hierarchy=open_hierarchy(runner, hierarchy))
-    return table, columns, read_rules(rules, groups, columns, rank_by, min_lift)
+    return table, columns, read_rules(rules, groups, table, columns, rank_by, min_lift)
 
 
 def why_none_match(baskets: Table, columns: Columns, matcher: Matcher | Shards) -> str | None:
@@ -98,9 +99,9 @@ def name_their_columns(items: pa.Array) -> bool:
 
 
 def read_rules(
-    rules: Table, groups: list[str], columns: Columns, rank_by: str, min_lift: float | None
+    rules: Table, groups: list[str], baskets: Table, columns: Columns, rank_by: str, min_lift: float | None
 ) -> Matcher | Shards:
-    """The rules indexed for baskets with these columns or, if no task could hold that, left to go in shards."""
+    """The rules indexed for these baskets or, if no task could hold that, left to go in shards."""
     own = Columns.of(rules.schema, "antecedent", groups, "the rules' column")
     if not _are_comparable(own.item_type, columns.item_type):
         raise InputError(
@@ -109,9 +110,10 @@ def read_rules(
         )
     usable = usable_rules(rules, own, [field.type for field in columns.groups], rank_by, min_lift)
     may_be_many = not rules.runner.shares_memory and rules.count() * _LARGE_RULE_BYTES > shards.HELD_BYTES
-    if may_be_many and (sharded := Shards.of(usable)).bytes > shards.HELD_BYTES:
-        return sharded
-    return build_matcher(usable.collect())
+    is_large = may_be_many and (sharded := Shards.of(usable)).bytes > shards.HELD_BYTES
+    matcher = sharded if is_large else build_matcher(usable.collect())
+    check_same_bins(matcher.some_items(), baskets, columns.items.name)
+    return matcher
 
 
 def _are_comparable(one: pa.DataType, other: pa.DataType) -> bool:

@@ -33,7 +33,7 @@ SHARD_BYTES = 24 << 20
 BASKET_BYTES = 32 << 20  # For one task, with their offers, which take several times this while they are merged.
 _OFFER_BYTES = 64
 _USUAL_OFFERS = 100  # For a basket, where there is no limit.
-_PIECES_PER_TASK = 8
+_PIECES_PER_TASK, _FIRST_RULES = 8, 100_000
 _MATCHED_BYTES = 1 << 29  # Matching baskets of this size with a shard is worth sending the rules once more.
 
 _Piece = tuple[tuple[int, int], pa.RecordBatch]  # Baskets, after their place in the input.
@@ -56,7 +56,10 @@ class Shards(NamedTuple):
         return self.rules.schema.field("antecedent").type.value_type
 
     def some_items(self) -> pa.Array:
-        return pc.list_flatten(self.rules.head(1000)["consequent"])
+        first = self.rules.head(_FIRST_RULES)
+        return pa.concat_arrays(
+            [pc.list_flatten(first[side].combine_chunks()) for side in ("antecedent", "consequent")]
+        )
 
     def offered_to(
         self, baskets: Table, columns: Columns, name: str, top_n: int, explain: bool

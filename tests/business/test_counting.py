@@ -1,5 +1,7 @@
 import math
 import random
+import re
+from functools import partial
 
 import pytest
 
@@ -126,3 +128,23 @@ def test_random_halves_seldom_differ_and_a_planted_change_is_found():
 def test_bad_questions_get_clear_errors(fim, call, message):
     with pytest.raises(spark_fim.InputError, match=message):
         call(fim, fim.table({"shop": [1, 1], "day": ["mon", "tue"], "items": [[1], [2]]}))
+
+
+def test_rows_in_other_bins_are_refused_with_the_edges_to_use(fim):
+    def people(*ages):
+        return [{"age": age, "cough": "yes" if age >= 48.5 else "no"} for age in ages]
+
+    with fim.mine(people(20, 30, 48.5, 60), min_count=2, bins={"age": 2}) as result:
+        rules, later = result.rules(0.9), people(25, 50, 55, 70)
+        for call in (
+            partial(fim.score, rules),
+            partial(fim.count, result),
+            partial(fim.recommend, rules),
+            partial(fim.evaluate, rules),
+            partial(fim.supporting, ["age=[48.5, inf)"]),
+        ):
+            with pytest.raises(spark_fim.InputError, match=re.escape("bins={'age': [48.5]} (--bins age=48.5,)")):
+                call(later, bins={"age": 2})
+            with pytest.raises(spark_fim.InputError, match="other bins"):
+                call(fim.read_baskets(later, bins={"age": [48.5, 60]}))
+        assert sorted(row.freq for row in rows(fim.score(rules, later, bins={"age": [48.5]}))) == [1, 1, 3, 3]
