@@ -14,6 +14,15 @@ from spark_fim.engine.family import Family
 from spark_fim.errors import BudgetError
 
 _LARGEST_USEFUL_SAMPLE = 0.25
+_LARGEST_USEFUL_BORDER = 4_000_000  # Counting more takes longer than the split search.
+
+
+class _ToivonenWhileCheap(Toivonen):
+    """Gives way when its border is large, unless the data is too large to shuffle cheaply."""
+
+    def largest_border(self, db: Database) -> int:
+        budget, fits = super().largest_border(db), db.load <= db.run.slots * db.run.settings.task_items
+        return min(budget, _LARGEST_USEFUL_BORDER) if fits else budget
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class Auto(Algorithm):
             try:
                 return plan.run(db, query)
             except BudgetError:
-                db.run.report.reason = f"{plan.name} passed its memory budget, so {fallback.name} took over."
+                db.run.report.reason = f"{plan.name} passed its budget, so {fallback.name} took over."
                 plan = fallback
         return plan.run(db, query)
 
@@ -52,4 +61,5 @@ def choose(db: Database, query: Query) -> tuple[Algorithm, str]:
         return Eclat(), f"With {db.item_count:,} frequent items, shuffling baskets costs less than summing pairs."
     if (fraction := Toivonen().fraction(db)) > _LARGEST_USEFUL_SAMPLE:
         return Eclat(), f"A minimum count of {db.min_count:,} is too low for a sample or chunks to predict."
-    return Toivonen(), f"The count is high enough for a {fraction:.1%} sample to predict, and one pass to prove."
+    reason = f"The count is high enough for a {fraction:.1%} sample to predict, and one pass to prove."
+    return _ToivonenWhileCheap(), reason

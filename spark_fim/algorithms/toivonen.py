@@ -41,7 +41,7 @@ class Toivonen(CountingAlgorithm):
         guess, drawn = collect_trie(db.sample(fraction, self.seed, np.array([lowered])), max_length, "mine sample")
 
         # Count that family and its negative border in one pass. All pairs are counted, so none is listed.
-        candidates = with_negative_border(guess.trie, 3, max_length, db.run.settings.max_candidates)
+        candidates = with_negative_border(guess.trie, 3, max_length, self.largest_border(db))
         candidates = candidates.take(with_ancestors(candidates, candidates.depths > 2))
         pairs, counts = counting.count_with_pairs(db, candidates, "count family and border")
         known, passes = Counted(candidates, counts), len(db.run.report.passes)
@@ -68,6 +68,9 @@ class Toivonen(CountingAlgorithm):
         hits = min(max(db.min_count / 10, _FEWEST_HITS), _MOST_HITS)
         size = self.sample_size or max(hits * db.baskets / db.min_count, _SMALLEST_SAMPLE)
         return min(size / db.baskets, 1.0)
+
+    def largest_border(self, db: Database) -> int:
+        return db.run.settings.max_candidates
 
     def describe(self) -> dict[str, object]:
         return {"sample_size": 0, "border_size": 0, "misses": 0, "repair_passes": 0}

@@ -7,6 +7,7 @@ import pytest
 
 import spark_fim
 from spark_fim import local
+from spark_fim.algorithms import planner
 from spark_fim.algorithms.toivonen import lowered_threshold
 from spark_fim.engine import counting
 from spark_fim.kernels.trie import single_items
@@ -52,8 +53,16 @@ def test_auto_changes_plan_when_one_passes_its_budget(fim, table):
     assert found(result) == oracle.itemsets(BASKETS, 40)
     assert (result.report.algorithm, result.report.reason) == (
         "pcy",
-        "eclat passed its memory budget, so pcy took over.",
+        "eclat passed its budget, so pcy took over.",
     )
+
+
+def test_auto_leaves_toivonen_when_its_border_is_large(fim, monkeypatch):
+    monkeypatch.setattr(planner, "_LARGEST_USEFUL_BORDER", 3)
+    table = fim.generate(500_000)
+    result = fim.mine(table, 0.01, settings=spark_fim.Settings(small_items=1))
+    assert result.report.reason == "toivonen passed its budget, so eclat took over."
+    assert found(result) == found(fim.mine(table, 0.01, algorithm="toivonen"))
 
 
 @pytest.mark.parametrize(
