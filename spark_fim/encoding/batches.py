@@ -23,7 +23,12 @@ def list_lengths(lists: Column) -> Array:
 
 
 def list_array(offsets: Array, values: pa.Array | Array) -> pa.Array:
-    return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
+    return pa.ListArray.from_arrays(in_pool(offsets.astype(np.int32)), values)
+
+
+def in_pool(numbers: Array) -> pa.Array:
+    """A copy in Arrow's memory pool. NumPy's small arrays, if many are kept, cost a page fault for every 4 KB."""
+    return pa.concat_arrays([pa.array(numbers)])
 
 
 def select(positions: list[int], names: list[str] | None, batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -89,14 +89,7 @@ def to_pandas(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Any:
         for name, column in zip(table.column_names, table.columns, strict=True)
         if pa.types.is_nested(column.type) or (pa.types.is_integer(column.type) and column.null_count)  # Or floats.
     }
-    flat = table.drop(list(columns)).to_pandas(split_blocks=True)  # Arrow converts the columns at once, on threads.
-    frame = pd.DataFrame(
-        {n: columns[n] if n in columns else _writable(flat[n]) for n in table.column_names}, copy=False
-    )
+    flat = table.drop(list(columns)).to_pandas()  # One writable copy, made on threads.
+    frame = pd.DataFrame({n: columns[n] if n in columns else flat[n] for n in table.column_names}, copy=False)
     frame.columns = schema.names
     return frame
-
-
-def _writable(column: Any) -> Any:
-    """A column of one chunk shares Arrow's memory, which is read-only."""
-    return column if getattr(getattr(column.values, "flags", None), "writeable", True) else column.copy()

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from spark_fim.encoding.batches import in_pool
 from spark_fim.encoding.columns import Columns
 from spark_fim.encoding.vocabulary import Vocabulary, to_coded_lists
 from spark_fim.engine.database import Database
@@ -61,10 +62,8 @@ def _to_batches(vocabulary: Vocabulary, names: list[str], stream: Iterator[Items
     values = vocabulary.values
     for sets, counts, figures in stream:
         groups = vocabulary.groups_of(sets)
-        own = [
-            to_coded_lists(sets, values),
-            *map(pa.array, (counts, counts / vocabulary.group_sizes[groups], *figures)),
-        ]
+        numbers = map(in_pool, (counts, counts / vocabulary.group_sizes[groups], *figures))
+        own = [to_coded_lists(sets, values), *numbers]
         yield pa.RecordBatch.from_arrays([*vocabulary.group_columns(groups), *own], names)
 
 
