@@ -15,6 +15,7 @@ from spark_fim.errors import InputError
 from spark_fim.kernels.jit import Array
 
 _ROOM = 2.0**61
+_CACHED_VALUES = 1 << 14  # So many at a time stay in the processor's cache.
 _FINEST_DECIMALS, _NOISE = 6, 2.0**-50
 
 
@@ -26,7 +27,11 @@ def read_values(values: Column, items: Column, name: str) -> Array:
             f"value_col={name!r} must have one value for each item, but a basket has {lengths[odd[0]]} items and "
             f"the values {values[int(odd[0])].as_py()}."
         )
-    numbers = np.asarray(pc.list_flatten(values))
+    return fill_out(np.asarray(pc.list_flatten(values)), is_given, lengths)
+
+
+def fill_out(numbers: Array, is_given: Array, lengths: Array) -> Array:
+    """The numbers of the lists that are given, with zeros for the others."""
     if is_given.all():
         return numbers
     every = np.zeros(lengths.sum())
@@ -45,15 +50,26 @@ class Extent(NamedTuple):
 def compact(values: Array) -> tuple[Array, Extent]:
     """Whole cents as small integers, and anything else as doubles."""
     largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
-    if not np.array_equal((cents := np.rint(values * 100)) / 100, values):
+    if (stored := _in_cents(values, largest)) is None:
         # A price times a quantity is off in its last bits, as 6 * 2.55 is 15.299999999999999.
         rounded = np.rint(values * 10**_FINEST_DECIMALS) / 10**_FINEST_DECIMALS
         is_close = np.abs(rounded - values) <= np.abs(values) * _NOISE
         values = np.where(is_close, rounded, values)
-        if not np.array_equal((cents := np.rint(values * 100)) / 100, values):
+        if (stored := _in_cents(values, largest)) is None:
             return values, Extent(len(values), largest, _FINEST_DECIMALS if is_close.all() else math.inf)
-    stored = cents.astype(np.int16 if largest < 327 else np.int32) if largest < 2**31 / 101 else values
     return stored, Extent(len(values), largest, 2)
+
+
+def _in_cents(values: Array, largest: float) -> Array | None:
+    """None unless all are whole cents. Values too large for an integer stay as they are."""
+    fits, stored = largest < 2**31 / 101, np.empty(len(values), np.int16 if largest < 327 else np.int32)
+    for start in range(0, len(values), _CACHED_VALUES):
+        own = slice(start, start + _CACHED_VALUES)
+        if not np.array_equal((cents := np.rint(values[own] * 100)) / 100, values[own]):
+            return None
+        if fits:
+            stored[own] = cents
+    return stored if fits else values
 
 
 class Scale(NamedTuple):

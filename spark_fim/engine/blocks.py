@@ -17,7 +17,8 @@ from spark_fim.encoding.vocabulary import Codebook, Encoded, Vocabulary, encode_
 from spark_fim.engine.amounts import Extent, compact, read_values
 from spark_fim.engine.proof import Proof
 from spark_fim.kernels.jit import Array
-from spark_fim.kernels.sets import Narrow, count_sizes, narrow, shrink, sum_rows, take_rows
+from spark_fim.kernels.packing import mix_in
+from spark_fim.kernels.sets import Narrow, count_sizes, narrow, shrink, take_rows
 from spark_fim.runners.dealing import even_runs
 from spark_fim.runners.task import current_task, leave_out
 from spark_fim.settings import Settings
@@ -111,7 +112,7 @@ def _encode(
     items_col, group_by = columns.items.name, columns.group_names
     if max_basket_size is not None and list_lengths(table[items_col]).max(initial=0) > max_basket_size:
         too_long = encode_table(table, items_col, ()).baskets.lengths > max_basket_size
-        leave_out(TOO_LONG, too_long.sum())
+        leave_out(TOO_LONG, int(too_long.sum()))
         table = table.filter(~too_long)
     lists = table[items_col]
     values = columns.values and read_values(table[columns.values.name], lists, columns.values.name)
@@ -139,9 +140,9 @@ def _hashes(encoded: Encoded, customers: pa.Array | None, values: Array | None) 
     if customers is not None:
         hashes = hashes * (hash_rows([customers], len(customers)) | np.uint64(1))
     if values is not None and encoded.lines:
-        hashes = hashes * (
-            sum_rows(encoded.lines, values.view(np.int64) >> 8).view(np.uint64) * np.uint64(2) + np.uint64(1)
-        )
+        words = values.view(np.uint64)
+        words.flags.writeable = False  # As most are, so that the kernel compiles once.
+        mix_in(hashes := hashes.copy(), encoded.lines.offsets, words)
     return hashes
 
 

@@ -13,6 +13,7 @@ from spark_fim.encoding.batches import list_lengths, with_values
 from spark_fim.encoding.columns import find_column
 from spark_fim.encoding.keys import decoded
 from spark_fim.encoding.types import describe
+from spark_fim.engine.amounts import fill_out
 from spark_fim.errors import InputError
 from spark_fim.io.amounts import Amounts
 from spark_fim.io.basket_lines import ITEMS
@@ -128,9 +129,7 @@ def _read_amounts(
         raise InputError(
             f"The basket {shown[0]} has the amounts {shown[1]} in {amounts.name!r}. Give one for each item."
         )
-    numbers = np.zeros(lengths.sum())
-    numbers[has_list.repeat(lengths)] = amounts.read(lists.flatten())
-    lists = with_values(baskets, pa.array(numbers))
+    lists = with_values(baskets, pa.array(fill_out(np.asarray(amounts.read(lists.flatten())), has_list, lengths)))
     if not pa.types.is_nested(batch.column(items).type):
         lists = only(lists, np.asarray(without(trimmed(baskets.flatten()), options.missing).is_valid()))
     return [lists if name == amounts.name else batch.column(at) for at, name in enumerate(batch.schema.names)]

@@ -53,6 +53,16 @@ def _hash_bytes(offsets: Array, data: Array, hashes: Array) -> None:
         hashes[row] = _mix(state)
 
 
+@kernel
+def mix_in(hashes: Array, offsets: Array, words: Array) -> None:
+    """Make each row's hash depend on its uint64 words too, but not on their order."""
+    for row in range(len(hashes)):
+        total = hashes[row]
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            total += _mix(words[at])
+        hashes[row] = _mix(total)
+
+
 def clean(raw: Sets, item_hashes: Array, row_seeds: Array) -> Cleaned:
     """Drop repeats within each row, in place, then count the items and hash the rows."""
     last_row = np.full(len(item_hashes), -1, np.int64)

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_fim.kernels.jit import Array, helper, inner, kernel, popcount, prefetch
-from spark_fim.kernels.sets import ROW_WEIGHT, Sets, even_ranges, offsets_of, take_spans
+from spark_fim.kernels.sets import ROW_WEIGHT, ROWS_AHEAD, Sets, even_ranges, offsets_of, take_spans
 from spark_fim.kernels.trie import Trie
 
-_ROWS_AHEAD = 12
 _LENGTH_CLASSES = np.uint32(30)
 _SPANS_AT_ONCE = 1 << 23
 
@@ -111,8 +110,8 @@ def by_length(spans: Array) -> Array:
 @inner
 def look_ahead(items: Array, spans: Array, row: int) -> None:
     """Spans are scattered, and a mispredicted loop exit stops the processor from running ahead by itself."""
-    if row + _ROWS_AHEAD < len(spans):
-        prefetch(items, spans[row + _ROWS_AHEAD, 0])
+    if row + ROWS_AHEAD < len(spans):
+        prefetch(items, spans[row + ROWS_AHEAD, 0])
 
 
 @helper

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_fim.kernels.jit import Array, inner, kernel
+from spark_fim.kernels.jit import Array, inner, kernel, prefetch
 
 DROPPED = np.uint32(2**32 - 1)
 ROW_WEIGHT = 3  # A row's offset, and the arrays made from it, take the memory of about this many items.
+ROWS_AHEAD = 12  # Scattered rows are fetched this far ahead.
 _SHORT_BASKET = 48
 
 
@@ -151,10 +152,10 @@ def take_rows(sets: Sets, rows: Array) -> Sets:
 @kernel
 def _copy_spans(items: Array, starts: Array, taken: Sets) -> None:
     for row in range(len(starts)):
-        source = items[starts[row] :]
-        target = taken.items[taken.offsets[row] : taken.offsets[row + 1]]
-        for at in range(len(target)):
-            target[at] = source[at]
+        prefetch(items, starts[min(row + ROWS_AHEAD, len(starts) - 1)])
+        source, target = np.uint64(starts[row]), np.uint64(taken.offsets[row])
+        for at in range(np.uint64(taken.offsets[row + 1]) - target):
+            taken.items[target + at] = items[source + at]
 
 
 def recode(sets: Sets, new_codes: Array) -> Sets:
