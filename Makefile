@@ -1,5 +1,7 @@
 # Each target first installs what it needs into $(VENV), and Java into .java if there is none.
 PYTHON ?= python3
+# Managed clusters run older Pythons, and the oldest libraries that we allow have wheels up to this one.
+OLD_PYTHON ?= python3.11
 VENV ?= .venv
 OLD_VENV = $(VENV)-spark35
 S3_VENV = $(VENV)-s3
@@ -16,7 +18,7 @@ demo: $(VENV)/.installed
 		--min-support 0.02 --min-confidence 0.5 --show 8 --engine spark
 
 test: $(VENV)/.installed-dev
-	$(RUN) pytest $(ARGS)
+	$(RUN) pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 test-spark: $(VENV)/.installed-dev
 	$(RUN) pytest -m "not slow and not smoke" --runner spark --ignore tests/io $(ON_SPARK) $(ARGS)
@@ -43,8 +45,9 @@ test-s3: $(VENV)/.installed-dev $(S3_VENV)/.installed
 	$(RUN) pytest -m slow tests/slow/test_s3.py --s3-tools=$(S3_VENV) --runner spark --spark connect $(ARGS)
 
 # A driver with the newest NumPy and PyArrow, and executors with the oldest that its Spark allows.
-test-old-executors: $(VENV)/.installed-dev $(VENV)-numpy1/.installed
-	$(RUN) pytest -m "core and not slow" --runner spark --executor-python=$(abspath $(VENV))-numpy1/bin/python $(ARGS)
+test-old-executors: $(VENV)-numpy1/.installed
+	$(MAKE) test PYTHON=$(OLD_PYTHON) VENV=$(VENV)-numpy2 \
+		ARGS='-m "core and not slow" --runner spark --executor-python=$(abspath $(VENV))-numpy1/bin/python $(ARGS)'
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .
@@ -61,8 +64,11 @@ wheel-managed:
 	sed '/^    "pyspark>=/d' pyproject.toml > build/managed/pyproject.toml
 	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist/managed build/managed
 
-$(VENV)/bin/python $(OLD_VENV)/bin/python $(S3_VENV)/bin/python $(VENV)-numpy1/bin/python:
+$(VENV)/bin/python $(S3_VENV)/bin/python:
 	$(PYTHON) -m venv $(@D)/..
+
+$(OLD_VENV)/bin/python $(VENV)-numpy1/bin/python:
+	$(OLD_PYTHON) -m venv $(@D)/..
 
 $(VENV)/.installed: pyproject.toml | $(VENV)/bin/python
 	$(VENV)/bin/python -m pip install --quiet --editable .
@@ -72,12 +78,11 @@ $(VENV)/.installed-%: pyproject.toml | $(VENV)/bin/python
 	$(VENV)/bin/python -m pip install --quiet --editable '.[$*]'
 	@touch $@ $(VENV)/.installed
 
-# These old versions have wheels up to Python 3.11.
 $(OLD_VENV)/.installed: pyproject.toml | $(OLD_VENV)/bin/python
 	$(OLD_VENV)/bin/python -m pip install --quiet --editable . $(OLDEST) chispa hypothesis plotly psutil pytest
 	@touch $@
 
-# Spark gives executors its own PySpark. These versions have wheels up to Python 3.12.
+# Spark gives executors its own PySpark.
 $(VENV)-numpy1/.installed: pyproject.toml | $(VENV)-numpy1/bin/python
 	$(@D)/bin/python -m pip install --quiet 'numpy==1.26.*' 'pyarrow==18.*' 'pandas==2.2.*' 'numba==0.60.*' rich
 	$(@D)/bin/python -m pip install --quiet --no-deps --editable .

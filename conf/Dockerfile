@@ -1,5 +1,5 @@
 # Spark's own images lack NumPy and PyArrow. A JRE and pip's pyspark are simpler.
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim-bookworm
 
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends openjdk-17-jre-headless procps \

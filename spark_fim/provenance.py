@@ -11,6 +11,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from datetime import datetime, timezone
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -92,5 +93,6 @@ def describe_files(files: Sequence[str]) -> str:
     paths = sorted({without_credentials(file) for file in files})
     if len(paths) < 2:
         return f"a table from {paths[0]}" if paths else "a table"
-    folder = os.path.commonprefix(paths).rpartition("/")[0]  # noqa: RUF071 - `commonpath` would halve a URI's slashes.
-    return f"a table from {len(paths):,} files in {folder}/"
+    levels = zip(*(path.split("/")[:-1] for path in paths), strict=False)  # `commonpath` would halve a URI's slashes.
+    shared = takewhile(lambda names: len(set(names)) == 1, levels)
+    return f"a table from {len(paths):,} files in {'/'.join(names[0] for names in shared)}/"

@@ -28,6 +28,7 @@ def pytest_addoption(parser):
     parser.addoption("--runner", choices=["local", "spark", "both"], help="default: local, and Spark for `smoke`")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     wanted, kept, dropped = config.getoption("--runner"), [], []
     for item in items:
@@ -35,6 +36,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason=f"the public data is not in {SHARED_DATA}"))
         door = getattr(item, "callspec", None) and item.callspec.params.get("fim")
         runner = door or ("spark" if "spark" in item.fixturenames else "local")
+        if runner == "spark":  # So that only one process starts a JVM.
+            item.add_marker(pytest.mark.xdist_group("spark"))
         is_usual = runner == "local" or item.get_closest_marker("smoke") or item.get_closest_marker("slow")
         (kept if wanted in (runner, "both") or (wanted is None and is_usual) else dropped).append(item)
     config.hook.pytest_deselected(items=dropped)

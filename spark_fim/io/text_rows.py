@@ -92,7 +92,7 @@ def of_width(needed: int, width: int, rows: Rows) -> Rows:
                 "cells that hold the separator. If each further cell is an item, give layout='basket' "
                 "(--layout basket) and only the key columns."
             )
-    leave_out("rows too short to hold the named columns", (lengths < needed).sum())
+    leave_out("rows too short to hold the named columns", int((lengths < needed).sum()))
     return rows._replace(cells=cells.filter(pa.array(lengths >= needed))) if (lengths < needed).any() else rows
 
 
