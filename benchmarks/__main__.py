@@ -3,11 +3,13 @@
 import argparse
 import json
 import sys
+import warnings
 from pathlib import Path
 
 from benchmarks import business, features, interfaces, mining, mllib, partners, passes, slots
 from benchmarks.measure import start_session
 from benchmarks.work import warm_up
+from spark_fim import FimWarning
 
 SUITES = {
     suite.__name__.replace("_", "-"): suite
@@ -67,6 +69,7 @@ def main():
     if unknown := [name for name in chosen if name not in SUITES]:
         parser.error(f"no suite is called {unknown[0]}")
 
+    warnings.simplefilter("ignore", FimWarning)  # Real data has items that look alike.
     spark, results = start_session(arguments.memory), {}
     warm_up(spark, mllib.warm_up)
     for name in chosen:

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 
 from benchmarks.measure import timed
 
-_PATIENCE_SECONDS, _ONE_RUN_SECONDS = 120, 2
+_PATIENCE_SECONDS = 120
+_ONE_RUN_SECONDS = 2  # Where PyFIM takes longer, rusket is well ahead of it.
 
 
 def _lists(path):
@@ -33,7 +34,7 @@ def rusket(path, min_count, method):
     matrix = csr_matrix((np.ones(len(columns), np.bool_), columns.copy(), lists.offsets.to_numpy().copy()))
     matrix.sort_indices()
     mine = partial(rusket.mine, matrix, min_support=(min_count - 0.5) / len(lists), method=method, use_colnames=False)
-    return timed(lambda: len(mine()), long_seconds=_ONE_RUN_SECONDS)
+    return timed(lambda: len(mine()))
 
 
 def in_process(path, min_count):
