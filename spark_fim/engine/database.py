@@ -35,6 +35,7 @@ Receive = Callable[[int, list[Any]], Iterable[Output]]
 
 _SENT, _RECEIVED = ("marks sent",), ("marks received",)
 _ITEMS_LEFT = ("items left",)
+_FETCHED_WHOLE = 3  # Times `Settings.small_items`.
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Database:
     min_counts: Array  # For each group.
     view: View
     pairs: float  # An upper bound on the pairs in all baskets together.
+    stored_load: tuple[int, int]  # Of all blocks, in items: their baskets with rare items too, and their names.
     fixed_layout: bool = False  # Whether passes must also agree on each basket's place.
     sampled_blocks: Callable[[], Stream[Block]] | None = None  # A share of each block, drawn while packing.
     stored_share: float = 1.0  # Of all the baskets, in `blocks`.
@@ -122,8 +124,12 @@ class Database:
 
     def on_the_driver(self) -> Database:
         """These baskets, fetched in one pass, for the driver's own threads. For a sample, which is small."""
-        blocks = self.collect(self.scan(_ranked_blocks))[0]
         run = replace(self.run, runner=ThreadRunner(), settings=replace(self.run.settings, parallelism=None))
+        source, (baskets_load, names_load) = self, self.stored_load
+        if baskets_load * self.stored_share + names_load <= _FETCHED_WHOLE * run.settings.small_items:
+            stored = self.blocks().collect()  # As they are, which starts no Python task.
+            source = replace(self, blocks=partial(run.runner.deal, stored, max(min(len(stored), run.slots), 1)))
+        blocks = self.collect(source.scan(_ranked_blocks))[0]
         return replace(self._holding(partial(run.runner.deal, blocks, 1)), run=run, small_blocks=lambda: blocks)
 
     def _holding(self, blocks: Callable[[], Stream[Block]]) -> Database:

@@ -105,6 +105,7 @@ class PackedBaskets:
             item_filter.min_counts(vocabulary.group_sizes),
             View(vocabulary.codebook, wanted),
             pairs=sum(math.comb(size, 2) * baskets for size, baskets in self.sizes.items()),
+            stored_load=(self.items + self.proof.baskets, self._name_load),
             sampled_blocks=partial(self._blocks, SAMPLE) if all(s.has_sample for s in self._summaries) else None,
             detailed_blocks=self._fetched_details if is_small else partial(self._blocks, DETAILED),
             scale=Scale.of(summary.extent for summary in self._summaries if summary.extent),

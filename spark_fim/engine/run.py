@@ -24,7 +24,7 @@ Progress = Callable[[str], None]
 Outcome = TypeVar("Outcome")
 
 _ATTEMPTS = 3
-_ITEMS_PER_TASK = 1_000_000
+_ITEMS_PER_TASK = 2_000_000  # A smaller task costs the driver more than it saves.
 
 
 @dataclass

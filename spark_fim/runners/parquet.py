@@ -22,7 +22,7 @@ from spark_fim.runners.stream import Stream
 from spark_fim.runners.table import Table
 from spark_fim.runners.task import current_task
 
-_FEWEST_BYTES, _WORTHWHILE_BYTES, _MOST_BYTES = 1 << 20, 3 << 19, 1 << 27  # For one task.
+_FEWEST_BYTES, _WORTHWHILE_BYTES, _MOST_BYTES = 1 << 20, 3 << 20, 1 << 27  # For one task.
 _BYTES_TO_OPEN = 1 << 14  # Opening a file takes as long as reading this much of it.
 _VALUES_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 25
 _MOST_BYTES_AT_ONCE = 1 << 26  # When codes are decoded.
