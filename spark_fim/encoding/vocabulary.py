@@ -86,7 +86,8 @@ class Vocabulary(NamedTuple):
 
     def value_order(self) -> Array:
         """The codes, sorted by group and then by their item's value."""
-        places = np.argsort(pc.sort_indices(self.item_values).to_numpy())
+        places = np.empty(len(self.item_values), np.int64)
+        places[pc.sort_indices(self.item_values).to_numpy()] = np.arange(len(places))
         return np.argsort(self.groups.astype(np.int64) * len(places) + places[self.codebook.items])
 
     def by_value(self) -> Vocabulary:
@@ -95,7 +96,8 @@ class Vocabulary(NamedTuple):
     def rarest_first(self) -> Vocabulary:
         """Ties go by value, so that the order does not depend on partitioning."""
         order = self.value_order()
-        return self.take(order[np.lexsort((self.counts[order], self.groups[order]))])
+        counts = shrink(self.counts[order])  # Narrow keys sort faster.
+        return self.take(order[np.lexsort((counts, self.groups[order]))])
 
     def matches(self, names: Iterable[Any]) -> tuple[Array, list[Any]]:
         """Which codes stand for one of the named items, and the names that matched."""

@@ -117,7 +117,8 @@ def store_family(db: Database, found: Stream[Sealed], selection: Selection) -> F
     """Run the search, and keep its entries where they were found."""
     stored = db.run.results.keep(found.map(_summarise, db.vocabulary.groups, selection.top_k is not None), 2)
     db.verify(stored.ledger)
-    entries = stored.field(1).then(_unsealed, frozenset(seal for _, seal in stored.notes))
+    # An even search can leave an uneven number of itemsets to list.
+    entries = db.run.runner.spread(stored.field(1).then(_unsealed, frozenset(seal for _, seal in stored.notes)))
     return _family(db, entries, [summary for summary, _ in stored.notes], selection)
 
 

@@ -33,7 +33,7 @@ from spark_fim.kernels.search_state import (
 from spark_fim.kernels.sets import Sets, sort
 
 
-def search(data: Weighted, goal: Goal, roots: Array, batch_entries: int = 1 << 19) -> Iterator[Found]:
+def search(data: Weighted, goal: Goal, roots: Array, batch_entries: int = 1 << 17) -> Iterator[Found]:
     """Mine the itemsets whose rarest item is one of `roots` (ascending), a batch of entries at a time."""
     item_count = len(goal.min_counts)
     ground = Ground(

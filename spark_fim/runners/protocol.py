@@ -35,6 +35,9 @@ class Runner(Protocol):
 
     def merge_tasks(self, stream: Stream[Object], most: int | None) -> Stream[Object]: ...
 
+    def spread(self, stream: Stream[Object]) -> Stream[Object]:
+        """A stored field, in more tasks where moving its objects is free."""
+
     def shuffle(
         self, stream: Stream[tuple[int, Next]], tasks: int, after: Stream[tuple[int, Any]] | None
     ) -> Stream[Inbox[Next]]: ...

@@ -32,6 +32,8 @@ from spark_fim.settings import Settings
 Feed = Callable[[], Iterable[Any]]
 """Gives one task its objects. A stream's origin is a function that returns the feeds, running what they need."""
 
+_TASKS_PER_THREAD = 4
+
 
 class _Output:
     """The objects of one task. They count against the budget for as long as something holds this."""
@@ -75,9 +77,17 @@ class ThreadRunner:
     def merge_tasks(self, stream: Stream[Object], most: int | None) -> Stream[Object]:
         def origin() -> list[Feed]:
             feeds = stream.origin()
-            return [partial(_in_turn, run) for run in even_runs(feeds, min(most or 4 * self._threads, len(feeds)))]
+            tasks = min(most or _TASKS_PER_THREAD * self._threads, len(feeds))
+            return [partial(_in_turn, run) for run in even_runs(feeds, tasks)]
 
         return Stream(self, origin, stream.steps)
+
+    def spread(self, stream: Stream[Object]) -> Stream[Object]:
+        def origin() -> list[Feed]:
+            objects = [each for feed in _feeds(stream) for each in feed()]
+            return self.deal(objects, max(min(len(objects), _TASKS_PER_THREAD * self._threads), 1)).origin()
+
+        return Stream(self, origin)
 
     def shuffle(
         self, stream: Stream[tuple[int, Next]], tasks: int, after: Stream[tuple[int, Any]] | None

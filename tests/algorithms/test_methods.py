@@ -2,14 +2,16 @@
 
 import json
 import math
+from unittest.mock import Mock
 
 import pytest
 
 import spark_fim
 from spark_fim import local
-from spark_fim.algorithms import planner
+from spark_fim.algorithms import eclat, planner
 from spark_fim.algorithms.toivonen import lowered_threshold
 from spark_fim.engine import counting
+from spark_fim.engine.family import sealed
 from spark_fim.kernels.trie import single_items
 from tests import oracle
 from tests.support import D_AT_2, SHARED_DATA, D, found, random_baskets, rows, tiny, words
@@ -145,12 +147,13 @@ def test_a_trimmed_database_can_be_sampled_segmented_and_conditioned(fim):
     assert seen[4].counts.tolist() == [0, 0, 20, 20]
 
 
-def test_a_dense_search_takes_as_many_tasks_as_its_size_is_worth():
+def test_a_dense_search_takes_as_many_tasks_as_its_size_is_worth(monkeypatch):
     for items, are_enough in ((12, lambda tasks: tasks == 8), (25, lambda tasks: tasks > 64)):
+        monkeypatch.setattr(eclat, "sealed", each_task := Mock(wraps=sealed))
         baskets = [[item for item in range(items) if item != row] for row in range(items)]
         result = local.mine(baskets, min_count=2, settings=spark_fim.Settings(parallelism=512))
         assert result.report.itemsets == 2**items - items - 2
-        assert are_enough(len(result.contents.family.itemsets.then(lambda _: [1]).collect()))
+        assert are_enough(len(each_task.call_args_list))
 
 
 def test_son_says_why_it_leaves_cores_idle(fim, table):

@@ -83,6 +83,9 @@ class SparkRunner:
         nearby = origin.nearby and origin.nearby.merge_tasks(most)
         return replace(stream, origin=origin._replace(frame=origin.frame.coalesce(most), nearby=nearby))
 
+    def spread(self, stream: Stream[Object]) -> Stream[Object]:
+        return stream
+
     def shuffle(
         self, stream: Stream[tuple[int, Next]], tasks: int, after: Stream[tuple[int, Any]] | None
     ) -> Stream[Inbox[Next]]:
