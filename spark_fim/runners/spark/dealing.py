@@ -21,7 +21,7 @@ from spark_fim.runners.spark.tasks import NOTE, PAYLOAD
 _PLAN_BYTES = 1 << 24
 _WASTED_BYTES = 1 << 25  # That all tasks together get and do not use. A shuffle would take longer.
 _BUNDLE_BYTES = 1 << 24
-_OLD_UPLOAD_BYTES = 1 << 26  # Before Spark 4.1, any smaller table travels in the plan, whose size is limited.
+_OLD_UPLOAD_BYTES = 1 << 26  # Older servers take any smaller table in the plan, whose size is limited.
 _COLUMNS = f"key int, place long, {PAYLOAD} binary"
 
 Row = tuple[int, int, bytes]
@@ -88,7 +88,7 @@ def _bundle(rows: Iterator[Row], size: int) -> list[Row]:
 def _uploaded(spark: SparkSession, rows: Iterator[Row]) -> DataFrame:
     if not (context := internals.spark_context(spark)):
         # One table would make tasks too large for the heap.
-        size = _OLD_UPLOAD_BYTES if spark.version.startswith(("3.", "4.0")) else _BUNDLE_BYTES
+        size = _OLD_UPLOAD_BYTES if spark.version.startswith(("3.", "4.0.", "4.1.")) else _BUNDLE_BYTES
         tables = (spark.createDataFrame(bundle, _COLUMNS) for bundle in iter(partial(_bundle, rows, size), []))
         return reduce(lambda one, other: one.union(other), tables)
     # `parallelize` would hold all the rows on the heap. A broadcast can spill, and only one task asks for each.
