@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fim.encoding.keys import encode
+from spark_fim.encoding.types import is_text
 
 _SHORTEST, _LONGEST = 3, 100  # Bytes. Others are codes or addresses, where case matters.
 _SHOWN = 3
@@ -14,7 +15,7 @@ _SHOWN = 3
 
 def notes_on_lookalikes(items: pa.Array) -> list[str]:
     """On distinct items that differ only in letter case, Unicode form, spacing or a final period."""
-    if not pa.types.is_string(items.type) and not pa.types.is_large_string(items.type):
+    if not is_text(items.type):
         return []
     sizes = np.asarray(pc.binary_length(items))
     plain = items = items.filter(pa.array((sizes >= _SHORTEST) & (sizes <= _LONGEST)))

@@ -121,3 +121,7 @@ def describe(data_type: pa.DataType) -> str:
         return f"array<{describe(data_type.value_type)}>"
     name = _SPARK_NAMES.get(data_type) or str(data_type).replace("decimal128", "decimal").split("[")[0]
     return _SQL_NAMES.get(name, name)
+
+
+def is_text(data_type: pa.DataType) -> bool:
+    return pa.types.is_string(data_type) or pa.types.is_large_string(data_type)

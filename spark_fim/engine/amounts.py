@@ -62,14 +62,15 @@ def compact(values: Array) -> tuple[Array, Extent]:
 
 def _in_cents(values: Array, largest: float) -> Array | None:
     """None unless all are whole cents. Values too large for an integer stay as they are."""
-    fits, stored = largest < 2**31 / 101, np.empty(len(values), np.int16 if largest < 327 else np.int32)
+    fits = largest < 2**31 / 101
+    stored = np.empty(len(values), np.int16 if largest < 327 else np.int32) if fits else values
     for start in range(0, len(values), _CACHED_VALUES):
         own = slice(start, start + _CACHED_VALUES)
         if not np.array_equal((cents := np.rint(values[own] * 100)) / 100, values[own]):
             return None
         if fits:
             stored[own] = cents
-    return stored if fits else values
+    return stored
 
 
 class Scale(NamedTuple):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fim.encoding.keys import decoded
-from spark_fim.encoding.types import describe
+from spark_fim.encoding.types import describe, is_text
 from spark_fim.errors import InputError
 from spark_fim.io.cells import trimmed
 from spark_fim.io.options import ReadOptions, option
@@ -94,7 +94,7 @@ class Amounts(NamedTuple):
             with suppress(InputError):  # The wrong value may be in no row.
                 return self.numbers(coded.dictionary).take(coded.indices)
         cells = decoded(cells)
-        if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+        if is_text(cells.type):
             numbers = self._from_text(cells := self._filled(cells.cast(pa.string())))
         else:  # Arrow's cast of a decimal can be off in the last digit.
             numbers = (cells.cast(pa.string()) if pa.types.is_decimal(cells.type) else cells).cast(pa.float64(), False)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fim.encoding.keys import decoded
+from spark_fim.encoding.types import is_text
 from spark_fim.errors import InputError
 from spark_fim.io.values import as_text
 from spark_fim.runners.table import Table
@@ -28,7 +29,7 @@ def bin_names(edges: list[float]) -> list[str]:
 
 def check_same_bins(asked: pa.Array, baskets: Table, items_col: str) -> None:
     """Equal-count edges differ from table to table, and an item with other edges would quietly never match."""
-    if not (wanted := _ranges(_binned(asked))):
+    if not (wanted := _ranges(binned(asked))):
         return
     held = _ranges(item for items in baskets.batches([items_col]).map(_binned_in).collect() for item in items)
     for column, own in wanted.items():
@@ -43,15 +44,15 @@ def check_same_bins(asked: pa.Array, baskets: Table, items_col: str) -> None:
             )
 
 
-def _binned(items: pa.Array) -> list[str]:
-    if not (pa.types.is_string(items.type) or pa.types.is_large_string(items.type)):
+def binned(items: pa.Array) -> list[str]:
+    if not is_text(items.type):
         return []
     hopeful = items.filter(pc.ends_with(items, ")")).unique()
     return hopeful.filter(pc.match_substring_regex(hopeful, _BINNED_ITEM)).to_pylist()
 
 
 def _binned_in(batch: pa.RecordBatch) -> list[str]:
-    return _binned(decoded(pc.list_flatten(batch.column(0))))
+    return binned(decoded(pc.list_flatten(batch.column(0))))
 
 
 def _ranges(items: Iterable[str]) -> Ranges:

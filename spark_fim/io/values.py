@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_fim.encoding.keys import decoded
+from spark_fim.encoding.types import is_text
 from spark_fim.kernels.jit import Array
 
 NO_VALUE = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "<NA>", "?"})
@@ -89,7 +90,7 @@ def in_ascii_width(cells: pa.Array) -> pa.Array:
 def is_missing(key: pa.Array) -> Array:
     """Null, NaN or blank."""
     missing = pc.is_null(key := decoded(key), nan_is_null=True)
-    if pa.types.is_string(key.type) or pa.types.is_large_string(key.type):
+    if is_text(key.type):
         missing = pc.or_kleene(missing, pc.or_(pc.equal(pc.binary_length(key), 0), pc.ascii_is_space(key)))
     return np.asarray(missing)
 

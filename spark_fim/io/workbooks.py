@@ -6,7 +6,6 @@ import csv
 import datetime
 import io
 import zipfile
-from itertools import dropwhile
 from typing import Any
 
 from spark_fim.encoding.columns import find_column, matching_columns
@@ -90,9 +89,9 @@ def check_amounts(path: str, sheet: bytes, options: ReadOptions) -> None:
     """In the binary formats an error cell cannot be told from a blank one, which would count as 0."""
     if (column := options.value_col) is None or not path.lower().endswith((".xls", ".xlsb")):
         return
-    rows = [row for row in csv.reader(io.StringIO(sheet.decode())) if sum(map(bool, row)) > 1]
-    if is_name(column):
-        rows = list(dropwhile(lambda row: not matching_columns(row, column), rows))
+    stripped = ([cell.strip() for cell in row] for row in csv.reader(io.StringIO(sheet.decode())))
+    rows = [row for row in stripped if sum(map(bool, row)) > 1]
+    rows = rows[find_header(rows, options.column_names) :]
     at = rows[0].index(find_column(rows[0], column, "value_col")) if is_name(column) else int(column)
     if blank := next((row for row in rows if not row[at]), None):
         raise InputError(

@@ -51,7 +51,8 @@ class Matcher(NamedTuple):
     def item_type(self) -> pa.DataType:
         return self.values.type
 
-    def some_items(self) -> pa.Array:
+    @property
+    def telling_items(self) -> pa.Array:
         return self.values
 
     def offers_for(self, baskets: Encoded, top_n: int) -> Sets:

@@ -87,7 +87,7 @@ def open_both(
 def why_none_match(baskets: Table, columns: Columns, matcher: Matcher | Shards) -> str | None:
     if not matcher.size:
         return None
-    if not columns.hierarchy and name_their_columns(matcher.some_items()):
+    if not columns.hierarchy and name_their_columns(matcher.telling_items):
         items = pc.list_flatten(baskets.select([columns.items.name]).head(_FIRST_BASKETS).column(0)).drop_null()
         if len(items) and not pc.any(pc.match_substring(items, "=")).as_py():
             return NEEDS_HIERARCHY
@@ -112,7 +112,7 @@ def read_rules(
     may_be_many = not rules.runner.shares_memory and rules.count() * _LARGE_RULE_BYTES > shards.HELD_BYTES
     is_large = may_be_many and (sharded := Shards.of(usable)).bytes > shards.HELD_BYTES
     matcher = sharded if is_large else build_matcher(usable.collect())
-    check_same_bins(matcher.some_items(), baskets, columns.items.name)
+    check_same_bins(matcher.telling_items, baskets, columns.items.name)
     return matcher
 
 

@@ -18,8 +18,10 @@ import pyarrow.compute as pc
 
 from spark_fim.encoding.batches import join_batches, list_array, list_lengths, select
 from spark_fim.encoding.columns import Columns
-from spark_fim.encoding.keys import encode_rows, row_keys
+from spark_fim.encoding.keys import decoded, encode_rows, row_keys
 from spark_fim.encoding.sizes import value_bytes
+from spark_fim.encoding.types import is_text
+from spark_fim.io.bins import binned
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import offsets_of
 from spark_fim.rules.matcher import OFFER_ORDER, Matcher, build_matcher, encode_carts, explanation_type
@@ -33,7 +35,7 @@ SHARD_BYTES = 24 << 20
 BASKET_BYTES = 32 << 20  # For one task, with their offers, which take several times this while they are merged.
 _OFFER_BYTES = 64
 _USUAL_OFFERS = 100  # For a basket, where there is no limit.
-_PIECES_PER_TASK, _FIRST_RULES = 8, 100_000
+_PIECES_PER_TASK = 8
 _MATCHED_BYTES = 1 << 29  # Matching baskets of this size with a shard is worth sending the rules once more.
 
 _Piece = tuple[tuple[int, int], pa.RecordBatch]  # Baskets, after their place in the input.
@@ -44,22 +46,19 @@ class Shards(NamedTuple):
     size: int
     bytes: int
     group_keys: pa.Array
+    telling_items: pa.Array  # Enough of the items to tell whether the rules can match some baskets.
 
     @classmethod
     def of(cls, rules: Table) -> Shards:
         """Measures the rules, which takes a pass."""
-        sizes, weights, keys = zip((0, 0, row_keys([], 0)), *rules.batches().map(_measured).collect(), strict=True)
-        return cls(rules, sum(sizes), sum(weights), pa.concat_arrays(keys).unique())
+        none = 0, 0, row_keys([], 0), list[str]()
+        sizes, weights, keys, items = zip(none, *rules.batches().map(_measured).collect(), strict=True)
+        telling = pa.array(sorted(set().union(*items)), pa.string())
+        return cls(rules, sum(sizes), sum(weights), pa.concat_arrays(keys).unique(), telling)
 
     @property
     def item_type(self) -> pa.DataType:
         return self.rules.schema.field("antecedent").type.value_type
-
-    def some_items(self) -> pa.Array:
-        first = self.rules.head(_FIRST_RULES)
-        return pa.concat_arrays(
-            [pc.list_flatten(first[side].combine_chunks()) for side in ("antecedent", "consequent")]
-        )
 
     def offered_to(
         self, baskets: Table, columns: Columns, name: str, top_n: int, explain: bool
@@ -77,10 +76,20 @@ class Shards(NamedTuple):
         return inboxes.then(_match_shards, columns, self.item_type, name, top_n, explain)
 
 
-def _measured(rules: pa.RecordBatch) -> tuple[int, int, pa.Array]:
+def _measured(rules: pa.RecordBatch) -> tuple[int, int, pa.Array, list[str]]:
     groups = rules.columns[: rules.schema.names.index("antecedent")]
     examples = encode_rows(groups, len(rules))[1]
-    return len(rules), rules.nbytes, row_keys([column.take(examples) for column in groups], len(examples))
+    keys = row_keys([column.take(examples) for column in groups], len(examples))
+    telling = [item for side in ("antecedent", "consequent") for item in _telling(pc.list_flatten(rules.column(side)))]
+    return len(rules), rules.nbytes, keys, telling
+
+
+def _telling(items: pa.Array) -> list[str]:
+    """Every bin, and one other item: if there is any, one that is not "column=value"."""
+    if not is_text((items := decoded(items.unique())).type):
+        return []
+    plain = items.filter(pc.invert(pc.match_substring(items, "=")))
+    return [*binned(items), *(plain if len(plain) else items)[:1].to_pylist()]
 
 
 def _weighed(row_bytes: int, baskets: pa.RecordBatch) -> tuple[int, int]:

@@ -214,3 +214,12 @@ def test_sharded_rules_give_the_same_answers_in_the_same_order(fim, arrivals, in
     in_shards()
     arrivals(seed)
     assert answers() == expected
+
+
+def test_sharded_rules_notice_a_bin_that_only_the_last_of_them_names(fim, in_shards):
+    sides = [["tea"]] * 100_001 + [["age=[40, inf)"]]
+    figures = dict.fromkeys(["confidence", "lift", "freq"], [2] * len(sides))
+    rules = pa.table({"antecedent": sides, "consequent": [["jam"]] * len(sides), **figures})
+    in_shards()
+    with pytest.raises(spark_fim.InputError, match="other bins"):
+        fim.recommend(rules, [["age=[50, inf)"]])
