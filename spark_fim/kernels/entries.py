@@ -12,7 +12,8 @@ from spark_fim.kernels.sets import Sets, concatenate, narrow, shrink, sort, take
 
 _LANES = 16  # Rows are made so many items at a time, so they have that much room past their end.
 _LONG_PATH = 256
-_LAST = np.uint32(2**32 - 1)
+_MOST_DOUBLED = 9
+_LAST, _ONE = np.uint32(2**32 - 1), np.uint64(1)
 
 
 class Entries(NamedTuple):
@@ -131,6 +132,26 @@ def _remove(members: Array, size: int, item: int) -> None:
         kept += np.uint64(member != item)
 
 
+@inner
+def _double(options: Array, rows: int, out: Itemsets) -> int:
+    """List the last row, which is not the first, with each choice of options. This has no branch to mispredict."""
+    (offsets, items), first = out.sets, np.uint64(rows - 1)
+    filled, count, end = np.uint64(offsets[rows]), out.counts[first], np.uint64(rows)
+    for option in options:
+        for row in range(first, end):
+            start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + _ONE])
+            insert_lanes(items, np.int64(start) - 1, option, items, np.int64(filled))
+            for lane in range(_LANES, np.int64(stop - start), _LANES):
+                insert_lanes(items, np.int64(start) + lane - 1, option, items, np.int64(filled) + lane)
+            items[filled] = min(items[start], option)  # The lanes at both ends saw the neighbouring rows.
+            filled += stop - start
+            items[filled] = max(items[stop - _ONE], option)
+            filled += _ONE
+            out.counts[end], offsets[end + _ONE] = count, filled
+            end += _ONE
+    return np.int64(end)
+
+
 @kernel
 def _expand(entries: Entries, min_length: int, max_length: int, walk: _Walk, out: Itemsets) -> int:
     path, stack, options, chosen, state = walk
@@ -182,6 +203,12 @@ def _expand(entries: Entries, min_length: int, max_length: int, walk: _Walk, out
             out.counts[rows] = count
             rows += 1
             out.sets.offsets[rows] = filled
+            left = option_count - next_option
+            if 0 < left <= min(_MOST_DOUBLED, max_length - size) and rows > 1 and size:
+                room = len(out.sets.items) - filled - len(path) - _LANES
+                if rows + (1 << left) <= len(out.counts) and (size + left) << left < room:
+                    rows = _double(options[next_option:option_count], rows, out)
+                    filled, next_option = out.sets.offsets[rows], option_count
     for at, value in enumerate((position, depth, size, option_count, chosen_count, next_option, count)):
         state[at] = value
     return rows

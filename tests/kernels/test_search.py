@@ -1,11 +1,13 @@
 import random
+from itertools import combinations
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spark_fim.algorithms.query import KINDS
-from spark_fim.kernels.entries import expand
+from spark_fim.kernels.entries import Entries, expand
 from spark_fim.kernels.merging import merge_equal, unmerged
 from spark_fim.kernels.search import search
 from spark_fim.kernels.search_state import NO_LIMIT, plain_goal
@@ -87,3 +89,24 @@ def test_each_group_has_its_own_threshold():
     goal = plain_goal(4, 0)._replace(min_counts=np.array([2, 2, 1, 1]), groups=np.array([0, 0, 1, 1]))
     listed = mine(unmerged(to_arrays([[0, 1], [1], [2, 3]])), goal)
     assert dict(listed) == {(1,): 2, (2,): 1, (3,): 1, (2, 3): 1}
+
+
+@pytest.mark.parametrize("required", [1, 12, 15, 16, 17, 28, 40])
+@pytest.mark.parametrize("batch_items", [1, 300, 5000, 1 << 19])
+def test_options_are_listed_in_order_whatever_the_length_of_the_rows(required, batch_items):
+    draw = random.Random(required * batch_items)
+    items = draw.sample([0, 2**32 - 2, *range(1, required + 10)], required + 11)
+    entries = Entries(
+        np.array(items),
+        np.arange(len(items)) >= required,
+        np.arange(len(items)) + 1,
+        np.array([*[0] * (len(items) - 1), 7]),
+    )
+    for shortest, longest in [(1, NO_LIMIT), (required + 2, required + 6)]:
+        parts = list(expand(entries, shortest, longest, batch_items))
+        chosen = (each for size in range(12) for each in combinations(items[required:], size))
+        expected = [tuple(sorted([*items[:required], *each])) for each in chosen]
+        assert sorted(row for part in parts for row in to_rows(part.sets)) == sorted(
+            row for row in expected if shortest <= len(row) <= longest
+        )
+        assert all((part.counts == 7).all() for part in parts)
