@@ -134,7 +134,7 @@ class _Question:
         figures = [field.with_nullable(field.name in MEASURES) for field in figure_fields(names)]
         groups = [field.with_nullable(True) for field in columns.groups]
         schema = pa.schema([*groups, *map(columns.list_field, self.sides), *figures])
-        stream = runner.deal(parts, max(min(len(parts), runner.slots()), 1)).map(_to_batch, self.measures, schema)
+        stream = runner.deal(parts).map(_to_batch, self.measures, schema)
         return Table.of_stream(stream, schema, rows=sum(len(part.counts[0]) for part in parts))
 
     def _side_column(self, side: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import DTypeLike
 
 from spark_fim.encoding.keys import Column
 from spark_fim.encoding.types import describe, portable
@@ -23,12 +24,28 @@ def list_lengths(lists: Column) -> Array:
 
 
 def list_array(offsets: Array, values: pa.Array | Array) -> pa.Array:
-    return pa.ListArray.from_arrays(in_pool(offsets.astype(np.int32)), values)
+    return pa.ListArray.from_arrays(in_pool(offsets, np.int32), values)
 
 
-def in_pool(numbers: Array) -> pa.Array:
-    """A copy in Arrow's memory pool. NumPy's small arrays, if many are kept, cost a page fault for every 4 KB."""
-    return pa.concat_arrays([pa.array(numbers)])
+def list_type(item_type: pa.DataType) -> pa.DataType:
+    """Of an itemset, which never holds a null."""
+    return pa.list_(pa.field("item", item_type, nullable=False))
+
+
+def itemset_array(offsets: Array, items: pa.Array) -> pa.Array:
+    """Lists of `list_type`, with neither the cast nor the checks that `list_array` would cost."""
+    buffers = [None, pa.py_buffer(in_pool(offsets, np.int32))]
+    return pa.Array.from_buffers(list_type(items.type), len(offsets) - 1, buffers, 0, children=[items])
+
+
+def pool_room(length: int, dtype: DTypeLike) -> Array:
+    """In Arrow's memory pool. NumPy's small arrays, if many are kept, cost a page fault for every 4 KB."""
+    return np.frombuffer(pa.allocate_buffer(length * np.dtype(dtype).itemsize), dtype)
+
+
+def in_pool(numbers: Array, dtype: DTypeLike | None = None) -> Array:
+    np.copyto(copy := pool_room(len(numbers), dtype or numbers.dtype), numbers, "unsafe")
+    return copy
 
 
 def select(positions: list[int], names: list[str] | None, batch: pa.RecordBatch) -> pa.RecordBatch:

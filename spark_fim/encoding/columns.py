@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from spark_fim.encoding.batches import list_type
 from spark_fim.encoding.hierarchy import Hierarchy
 from spark_fim.encoding.types import describe
 from spark_fim.encoding.vocabulary import Vocabulary, encode_baskets
@@ -70,7 +71,7 @@ class Columns:
         return list(dict.fromkeys(f.name for f in (self.items, *self.groups, self.customer, self.values) if f))
 
     def list_field(self, name: str) -> pa.Field:
-        return pa.field(name, pa.list_(pa.field("item", self.item_type, nullable=False)), nullable=False)
+        return pa.field(name, list_type(self.item_type), nullable=False)
 
     def empty_vocabulary(self) -> Vocabulary:
         groups = [pa.array([], field.type) for field in self.groups]

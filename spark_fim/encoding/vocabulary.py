@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_fim.encoding.batches import list_array, list_lengths
+from spark_fim.encoding.batches import itemset_array, list_array, list_lengths
 from spark_fim.encoding.keys import (
     Column,
     encode_loosely,
@@ -203,5 +203,7 @@ def to_lists(baskets: Sets, values: pa.Array) -> pa.Array:
 def to_coded_lists(baskets: Sets, values: pa.Array) -> pa.Array:
     """The same for a table, whose strings may stay dictionary-encoded. Parquet then need not hash them."""
     if pa.types.is_primitive(values.type) or pa.types.is_decimal(values.type) or len(values) > len(baskets.items) // 4:
-        return to_lists(baskets, values)
-    return list_array(baskets.offsets, pa.DictionaryArray.from_arrays(baskets.items.view(np.int32), values, safe=False))
+        items = pc.take(values, baskets.items, boundscheck=False)
+    else:
+        items = pa.DictionaryArray.from_arrays(baskets.items.view(np.int32), values, safe=False)
+    return itemset_array(baskets.offsets, items)

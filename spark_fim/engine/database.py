@@ -23,7 +23,7 @@ from spark_fim.kernels import counter
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.merging import is_dense
 from spark_fim.kernels.search_state import Kin
-from spark_fim.kernels.sets import ROW_WEIGHT, narrow, shrink
+from spark_fim.kernels.sets import ROW_WEIGHT, Sets, narrow, shrink
 from spark_fim.kernels.trie import Trie
 from spark_fim.runners.stream import Inbox, Stream
 from spark_fim.runners.task import Ledger, current_task
@@ -128,7 +128,7 @@ class Database:
         source, (baskets_load, names_load) = self, self.stored_load
         if baskets_load * self.stored_share + names_load <= _FETCHED_WHOLE * run.settings.small_items:
             stored = self.blocks().collect()  # As they are, which starts no Python task.
-            source = replace(self, blocks=partial(run.runner.deal, stored, max(min(len(stored), run.slots), 1)))
+            source = replace(self, blocks=partial(run.runner.deal, stored))
         blocks = self.collect(source.scan(_ranked_blocks))[0]
         return replace(self._holding(partial(run.runner.deal, blocks, 1)), run=run, small_blocks=lambda: blocks)
 
@@ -170,7 +170,12 @@ class Database:
     def broadcast(self, tasks: int, receive: Receive[Output]) -> Stream[Output]:
         """Like `exchange`, for small data: every task gets all the baskets, by way of the driver."""
         assert self.small_blocks is not None
-        return self.run.runner.deal(range(tasks), tasks).then(_read_all, self.view, self.small_blocks(), receive)
+        runner, blocks = self.run.runner, self.small_blocks()
+        numbers = runner.deal(range(tasks), tasks)
+        if not runner.shares_memory:
+            return numbers.then(_read_all, self.view, blocks, receive)
+        read_once = runner.deal(blocks).then(_scan, self.view, iter).collect_with_ledger()
+        return numbers.then(_share_all, *read_once, receive)
 
     def collect(self, planned: Stream[Output]) -> tuple[list[Output], int]:
         """Run a plan over these baskets. Returns all that it yields, and the number of baskets that it read."""
@@ -224,6 +229,13 @@ def _read_all(view: View, blocks: list[Block], receive: Receive[Output], tasks: 
         yield from receive(task, list(scan))
         if task == 0:
             scan.note()
+
+
+def _share_all(pieces: list[Sets], ledger: Ledger, receive: Receive[Output], tasks: Iterator[int]) -> Iterator[Output]:
+    for task in tasks:
+        yield from receive(task, pieces.copy())
+        if task == 0:
+            current_task().ledger.update(ledger)
 
 
 def _ranked_blocks(scan: Scan) -> Iterator[Block]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_fim.encoding.batches import in_pool
+from spark_fim.encoding.batches import in_pool, pool_room
 from spark_fim.encoding.columns import Columns
 from spark_fim.encoding.vocabulary import Vocabulary, to_coded_lists
 from spark_fim.engine.database import Database
@@ -19,6 +19,7 @@ from spark_fim.errors import SourceChangedError
 from spark_fim.kernels.entries import Entries, Found, Itemsets, expand
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import count_sizes, shrink
+from spark_fim.runners.dealing import tasks_with_work
 from spark_fim.runners.stream import Stream
 from spark_fim.runners.table import Table
 
@@ -62,8 +63,8 @@ def _to_batches(vocabulary: Vocabulary, names: list[str], stream: Iterator[Items
     values = vocabulary.values
     for sets, counts, figures in stream:
         groups = vocabulary.groups_of(sets)
-        numbers = map(in_pool, (counts, counts / vocabulary.group_sizes[groups], *figures))
-        own = [to_coded_lists(sets, values), *numbers]
+        supports = np.divide(counts, vocabulary.group_sizes[groups], out=pool_room(len(counts), np.float64))
+        own = [to_coded_lists(sets, values), in_pool(counts), supports, *map(in_pool, figures)]
         yield pa.RecordBatch.from_arrays([*vocabulary.group_columns(groups), *own], names)
 
 
@@ -125,7 +126,7 @@ def store_family(db: Database, found: Stream[Sealed], selection: Selection) -> F
 def ship_family(db: Database, found: Sequence[Found], selection: Selection) -> Family:
     """A family that the driver holds. It travels with the plan, so nothing is stored."""
     histograms = [histogram(each, db.vocabulary.groups, by_count=selection.top_k is not None) for each in found]
-    tasks = max(min(len(found), db.run.slots), 1)
+    tasks = tasks_with_work(found, db.run.slots)
     return _family(db, db.run.runner.deal([each.entries for each in found], tasks), histograms, selection)
 
 

@@ -19,6 +19,7 @@ from spark_fim.kernels.entries import Itemsets, join_itemsets
 from spark_fim.kernels.jit import Array
 from spark_fim.kernels.sets import even_ranges, recode, shrink
 from spark_fim.kernels.trie import Trie, from_itemsets
+from spark_fim.runners.dealing import tasks_with_work
 
 _SHIPPED_ITEMS = 1 << 19
 
@@ -68,7 +69,7 @@ def with_figures(db: Database, family: Family, min_customers: int) -> Family:
         totals += np.bincount(vocabulary.groups[first_items], minlength=len(totals))
         ranges = even_ranges(itemsets.sets.offsets, _SHIPPED_ITEMS)
         parts += [_small(itemsets.take(np.arange(start, stop))) for start, stop in ranges]
-    stream = db.run.runner.deal(parts, max(min(len(parts), db.run.slots), 1)).map(Itemsets.widen)
+    stream = db.run.runner.deal(parts, tasks_with_work(parts, db.run.slots)).map(Itemsets.widen)
     return replace(family, itemsets=stream, group_totals=totals, figures=db.columns.figures)
 
 

@@ -137,8 +137,7 @@ class PackedBaskets:
 
     def _fetched_details(self) -> Stream[Block]:
         """The driver's own threads are through small data before a Spark job has started."""
-        threads = ThreadRunner()
-        return threads.deal(self._small_details, max(min(threads.slots(), len(self._small_details)), 1))
+        return ThreadRunner().deal(self._small_details)
 
     @property
     def _census_fits_driver(self) -> bool:

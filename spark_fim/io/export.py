@@ -131,7 +131,7 @@ def checksums(runner: Runner, paths: Sequence[str], total_bytes: int) -> list[in
         return [zlib.crc32(runner.filesystem(path).read(path)) for path in paths]
     if not runner.tasks_reach(paths[0]):
         return runner.sql("Reading there").checksums(paths)
-    found = dict(runner.deal(paths, min(len(paths), runner.slots())).map(_named_checksum).collect())
+    found = dict(runner.deal(paths).map(_named_checksum).collect())
     return [found[path] for path in paths]
 
 

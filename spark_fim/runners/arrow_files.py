@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from spark_fim.encoding.conversion import to_arrow
 from spark_fim.errors import InputError
+from spark_fim.runners.dealing import tasks_with_work
 from spark_fim.runners.filesystem import ArrowFileSystem, fixed_folder, is_local, local_path, reaching
 from spark_fim.runners.parquet import schema_of
 from spark_fim.runners.protocol import Cut, RawLines, Runner
@@ -95,7 +96,7 @@ class ArrowFileSet:
         tasks = slots * max(math.ceil(total / slots / _MOST_BYTES), 1)
 
         def read(pieces: list[_Piece]) -> Stream[RawLines]:
-            return self.runner.deal(pieces, max(min(len(pieces), tasks), 1)).then(_read_lines, cut.by_line)
+            return self.runner.deal(pieces, tasks_with_work(pieces, tasks)).then(_read_lines, cut.by_line)
 
         most = max(total / tasks, _FEWEST_BYTES)
         whole = [_Piece(name) for name in self.sizes]

@@ -28,8 +28,8 @@ class Runner(Protocol):
     def slots(self, input_tasks: int = 0) -> int:
         """About how many tasks can run at once."""
 
-    def deal(self, objects: Sequence[Object], tasks: int) -> Stream[Object]:
-        """The driver's objects, in order, an even run of them to each task."""
+    def deal(self, objects: Sequence[Object], tasks: int | None = None) -> Stream[Object]:
+        """The driver's objects, in order, an even run of them to each task. By default a task for each slot."""
 
     def union(self, streams: Sequence[Stream[Object]]) -> Stream[Object]: ...
 

@@ -19,7 +19,7 @@ from spark_fim.report import describe_left_out
 from spark_fim.runners import machine
 from spark_fim.runners.arrow_files import ArrowFileSet
 from spark_fim.runners.choice import is_spark_frame
-from spark_fim.runners.dealing import even_runs
+from spark_fim.runners.dealing import even_runs, tasks_with_work
 from spark_fim.runners.filesystem import ArrowFileSystem
 from spark_fim.runners.parquet import DataFile, read_parquet
 from spark_fim.runners.protocol import Frame
@@ -68,8 +68,9 @@ class ThreadRunner:
     def slots(self, input_tasks: int = 0) -> int:
         return self._threads
 
-    def deal(self, objects: Sequence[Object], tasks: int) -> Stream[Object]:
-        return Stream(self, lambda: [partial(iter, run) for run in even_runs(objects, tasks)])
+    def deal(self, objects: Sequence[Object], tasks: int | None = None) -> Stream[Object]:
+        runs = even_runs(objects, tasks_with_work(objects, self._threads) if tasks is None else tasks)
+        return Stream(self, lambda: [partial(iter, run) for run in runs])
 
     def union(self, streams: Sequence[Stream[Object]]) -> Stream[Object]:
         return Stream(self, lambda: [feed for stream in streams for feed in _feeds(stream)])
@@ -85,7 +86,7 @@ class ThreadRunner:
     def spread(self, stream: Stream[Object]) -> Stream[Object]:
         def origin() -> list[Feed]:
             objects = [each for feed in _feeds(stream) for each in feed()]
-            return self.deal(objects, max(min(len(objects), _TASKS_PER_THREAD * self._threads), 1)).origin()
+            return self.deal(objects, tasks_with_work(objects, _TASKS_PER_THREAD * self._threads)).origin()
 
         return Stream(self, origin)
 

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F  # noqa: N812
 
 import spark_fim as fim
 from spark_fim.runners.choice import spark_runner
-from spark_fim.runners.spark import internals, shuffling
+from spark_fim.runners.spark import collecting, internals, shuffling
 from tests import oracle
 from tests.doors import SparkDoor
 from tests.support import D_AT_2, D, found, random_baskets, rule_figures, tiny, words
@@ -104,3 +104,12 @@ def test_a_task_finds_its_socket(spark):
     link_to_jvm = internals.link_to_jvm
     assert spark_runner(spark).deal([0], 1).map(lambda _: link_to_jvm() is not None).collect() == [True]
     assert link_to_jvm() is None
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("fetch", [collecting._shuffled_pieces, collecting._stored_pieces])
+def test_an_answer_in_instalments_comes_whole_and_in_order(spark, fetch, monkeypatch):
+    monkeypatch.setattr(collecting, "_INSTALMENTS_PER_JOB", 2)
+    sizes = [0, 700_000, 3, 1 << 18, 5]
+    stream = spark_runner(spark).deal(sizes, 2).map(lambda size: bytes([size % 251]) * size)
+    assert collecting._reunited(dict(fetch(stream, 3)))[0] == [bytes([size % 251]) * size for size in sizes]

@@ -58,6 +58,10 @@ def checkpoint(spark, folder):
     return sum(spark_runner(spark).store(made, 2, folder).field(1).map(len).collect()) == 1200 * MB
 
 
+def store(spark, folder):
+    return checkpoint(spark, None)
+
+
 def watch_workers(peaks):
     while True:
         for child in psutil.Process().children(recursive=True):

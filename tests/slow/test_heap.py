@@ -7,9 +7,9 @@ import pytest
 
 from tests.slow.processes import run
 
-EITHER = ["collect", "shuffle", "long_items", "long_rows", "checkpoint"]
+EITHER = ["collect", "shuffle", "long_items", "long_rows", "checkpoint", "store"]
 JOBS = [(job, "classic") for job in ["deal", *EITHER]] + [(job, "connect") for job in ["deal_some", *EITHER]]
-JOBS += [("deal", "cluster")]
+JOBS += [("deal", "cluster"), ("store", "cluster")]
 
 
 @pytest.mark.slow

@@ -30,6 +30,7 @@ class Form(NamedTuple):
     in_parts: bool = True  # Only for rows that stay in order, in one task.
     in_lists: bool = False  # An object's parts share one row, as in files, which Spark may divide among tasks.
     folder: str | None = None  # On one machine, large objects wait in files here and the JVM holds their names.
+    is_padded: bool = False  # Whether rows of nulls may come between, to keep the batches of Spark's cache small.
 
     def cells(self, value: Any) -> pa.Array:
         """A cell of exactly `PART_BYTES` goes on in the next."""

@@ -39,8 +39,12 @@ def slots(spark: SparkSession, input_tasks: int) -> int:
     return local_cores(spark) or min(max(input_tasks, 4), 256)
 
 
-def limits_batches_by_rows_only(spark: SparkSession) -> bool:
-    """Spark 3 has no limit on the bytes in an Arrow batch."""
+def version(spark: SparkSession) -> str:
     if spark not in _versions:  # Asking costs a round trip.
         _versions[spark] = spark.version
-    return _versions[spark].startswith("3.")
+    return _versions[spark]
+
+
+def limits_batches_by_rows_only(spark: SparkSession) -> bool:
+    """Spark 3 has no limit on the bytes in an Arrow batch."""
+    return version(spark).startswith("3.")

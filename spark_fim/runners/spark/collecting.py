@@ -13,18 +13,20 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from spark_fim.errors import SourceChangedError
+from spark_fim.runners.dealing import even_runs
 from spark_fim.runners.spark import tasks
 from spark_fim.runners.spark.cells import SENT, STORED, Form
 from spark_fim.runners.spark.failures import explained
 from spark_fim.runners.spark.internals import spark_context
-from spark_fim.runners.spark.origin import binary_columns, run_in_python
+from spark_fim.runners.spark.origin import binary_columns, pickled_rows, run_in_python
 from spark_fim.runners.spark.tasks import NOTE, PAYLOAD, Batches
 from spark_fim.runners.stream import Inbox, Stream
 from spark_fim.runners.task import Ledger, Step, current_task
 
 # A task cannot know how many others there are, so each gets a smaller share than the one before.
 _SHARED_BYTES, _LEAST_BYTES, _MOST_BYTES = 1 << 26, 1 << 19, 1 << 25
-_INSTALMENT_BYTES = 1 << 25
+_INSTALMENT_BYTES = 1 << 24
+_INSTALMENTS_PER_JOB = 8  # A Connect server may hold all that one job returns, beside its cache.
 _HELD_BACK = ("bytes held back",)
 
 
@@ -46,11 +48,16 @@ def collect(stream: Stream[Any]) -> tuple[list[Any], Ledger]:
     cells, ledger, _ = _fetch(frame, SENT)
     if not ledger[_HELD_BACK]:
         return [*SENT.objects(cells)], ledger
+    instalments = math.ceil((ledger[_HELD_BACK] + sum(map(len, cells))) / _INSTALMENT_BYTES)
     del cells
-    return _in_instalments(stream, math.ceil((ledger[_HELD_BACK] + 2 * _SHARED_BYTES) / _INSTALMENT_BYTES))
+    is_too_much = instalments > _INSTALMENTS_PER_JOB and not spark_context(frame.sparkSession)
+    return _reunited(dict((_stored_pieces if is_too_much else _shuffled_pieces)(stream, instalments)))
 
 
-def iterate(frame: DataFrame) -> Iterator[Any]:
+def iterate(stream: Stream[Any]) -> Iterator[Any]:
+    """Classic Spark runs a job for each task, and Connect one for all."""
+    frame = pickled_rows(stream)
+
     def cells() -> Iterator[bytes]:
         # Spark 4.3 keeps every partition that a DataFrame's own iterator has fetched.
         for cell, note in (frame.rdd if spark_context(frame.sparkSession) else frame).toLocalIterator():
@@ -87,9 +94,34 @@ class _End(NamedTuple):
     ledger: Ledger
 
 
-def _in_instalments(stream: Stream[Any], instalments: int) -> tuple[list[Any], Ledger]:
-    """Runs the stream again. Its cells wait in the files of a shuffle, and each job fetches a share of them."""
-    pieces = dict(stream.then(_scatter, instalments).shuffle(instalments).then(_gather).iterate())
+_Place = tuple[int, float]  # The sender, and the piece's number among its own.
+_Piece = tuple[_Place, bytes | _End]
+
+
+def _shuffled_pieces(stream: Stream[Any], instalments: int) -> Iterator[_Piece]:
+    """Runs the stream again. Its cells wait in the files of a shuffle."""
+    return iterate(stream.then(_scatter, instalments).shuffle(instalments).then(_gather))
+
+
+def _stored_pieces(stream: Stream[Any], instalments: int) -> Iterator[_Piece]:
+    """Runs the stream again, and stores its cells for several jobs, since Connect keeps no shuffle between them."""
+    stored = stream.runner.store(stream.then(_scatter, instalments).map(_without_note), 2, None)
+    try:
+        for own in even_runs(range(instalments), math.ceil(instalments / _INSTALMENTS_PER_JOB)):
+            yield from iterate(stored.field(1).then(_only, own).shuffle(len(own)).then(_gather))
+    finally:
+        stored.lease.free()
+
+
+def _without_note(value: Any) -> tuple[None, Any]:
+    return None, value
+
+
+def _only(instalments: Sequence[int], pieces: Iterator[tuple[int, _Piece]]) -> Iterator[tuple[int, _Piece]]:
+    return ((instalment - instalments[0], piece) for instalment, piece in pieces if instalment in instalments)
+
+
+def _reunited(pieces: dict[_Place, bytes | _End]) -> tuple[list[Any], Ledger]:
     ledgers: list[Ledger] = []
 
     def cells() -> Iterator[bytes]:
@@ -107,7 +139,7 @@ def _in_instalments(stream: Stream[Any], instalments: int) -> tuple[list[Any], L
     return [*SENT.objects([*cells()])], _total(ledgers)
 
 
-def _scatter(instalments: int, objects: Iterator[Any]) -> Iterator[tuple[int, tuple[tuple[int, float], Any]]]:
+def _scatter(instalments: int, objects: Iterator[Any]) -> Iterator[tuple[int, _Piece]]:
     (sender, ledger), places, checksum = current_task(), count(), 0
     for cell in (cell.as_py() for each in objects for cell in SENT.cells(each)):
         checksum, place = zlib.crc32(cell, checksum), next(places)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import chain, count, groupby
 from typing import Any
 
@@ -11,9 +11,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_fim.runners.dealing import even_runs
-from spark_fim.runners.spark import internals, tasks
+from spark_fim.runners.spark import cluster, internals, tasks
 from spark_fim.runners.spark.cells import SENT
-from spark_fim.runners.spark.origin import Origin
+from spark_fim.runners.spark.origin import Origin, united
 from spark_fim.runners.spark.shuffling import keys_for_partitions
 from spark_fim.runners.spark.storage import folder_for_tasks
 from spark_fim.runners.spark.tasks import NOTE, PAYLOAD
@@ -88,9 +88,9 @@ def _bundle(rows: Iterator[Row], size: int) -> list[Row]:
 def _uploaded(spark: SparkSession, rows: Iterator[Row]) -> DataFrame:
     if not (context := internals.spark_context(spark)):
         # One table would make tasks too large for the heap.
-        size = _OLD_UPLOAD_BYTES if spark.version.startswith(("3.", "4.0.", "4.1.")) else _BUNDLE_BYTES
+        size = _OLD_UPLOAD_BYTES if cluster.version(spark).startswith(("3.", "4.0.", "4.1.")) else _BUNDLE_BYTES
         tables = (spark.createDataFrame(bundle, _COLUMNS) for bundle in iter(partial(_bundle, rows, size), []))
-        return reduce(lambda one, other: one.union(other), tables)
+        return united(tables)
     # `parallelize` would hold all the rows on the heap. A broadcast can spill, and only one task asks for each.
     bundles = map(context.broadcast, iter(partial(_bundle, rows, _BUNDLE_BYTES), []))
     parts = [context.parallelize([0], 1).flatMap(lambda _, own=bundle: own.value) for bundle in bundles]

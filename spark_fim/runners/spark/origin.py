@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame
@@ -66,6 +67,14 @@ def as_rows(stream: Stream[Any], columns: list[str], form: Form) -> DataFrame:
     """A stream of tuples as cells, a column for each field."""
     fields = [StructField(name, ArrayType(BinaryType()) if form.in_lists else BinaryType()) for name in columns]
     return run_in_python(stream, tasks.write_rows, StructType([*fields, *binary_columns(NOTE)]), [*columns, NOTE], form)
+
+
+def pickled_rows(stream: Stream[Any]) -> DataFrame:
+    return as_rows(stream.then(zip), [PAYLOAD], SENT)
+
+
+def united(frames: Iterable[DataFrame]) -> DataFrame:
+    return reduce(lambda one, other: one.union(other), frames)
 
 
 def of_pickles(frame: DataFrame, leases: tuple[Any, ...]) -> Origin:

@@ -4,33 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from spark_fim.errors import InputError
+from spark_fim.runners.dealing import tasks_with_work
 from spark_fim.runners.filesystem import FileSystem, scheme_of
 from spark_fim.runners.parquet import DataFile
 from spark_fim.runners.protocol import FileSet, Frame
 from spark_fim.runners.spark import cluster, collecting, dealing, direct, frames, shuffling, tasks
-from spark_fim.runners.spark.cells import SENT, STORED
+from spark_fim.runners.spark.cells import STORED
 from spark_fim.runners.spark.failures import explained
 from spark_fim.runners.spark.files import SparkFileSet
 from spark_fim.runners.spark.hadoop import filesystem_for
+from spark_fim.runners.spark.internals import spark_context
 from spark_fim.runners.spark.origin import (
     Origin,
     as_rows,
     leases_of,
     of_pickles,
     on_the_driver,
+    pickled_rows,
+    united,
     with_nearby,
 )
 from spark_fim.runners.spark.requirements import check_session
 from spark_fim.runners.spark.sql import SparkSql
 from spark_fim.runners.spark.storage import keep
-from spark_fim.runners.spark.tasks import PAYLOAD
 from spark_fim.runners.storage import Lease, Stored
 from spark_fim.runners.stream import Inbox, Next, Object, Stream
 from spark_fim.runners.table import Table
@@ -61,7 +64,8 @@ class SparkRunner:
     def slots(self, input_tasks: int = 0) -> int:
         return cluster.slots(self.spark, input_tasks)
 
-    def deal(self, objects: Sequence[Object], tasks: int) -> Stream[Object]:
+    def deal(self, objects: Sequence[Object], tasks: int | None = None) -> Stream[Object]:
+        tasks = tasks_with_work(objects, self.slots()) if tasks is None else tasks
         batches = [each for each in objects[:_FEW_BATCHES] if isinstance(each, pa.RecordBatch)]
         if len(objects) == len(batches) > 0 and sum(batch.nbytes for batch in batches) <= direct.SMALL_BYTES:
             small: Stream[Object] = Stream(self, dealing.in_the_plan(self.spark, objects, tasks))
@@ -71,7 +75,7 @@ class SparkRunner:
     def union(self, streams: Sequence[Stream[Object]]) -> Stream[Object]:
         if len(streams) == 1:
             return streams[0]
-        return Stream(self, of_pickles(reduce(lambda a, b: a.union(b), map(_pickled, streams)), leases_of(*streams)))
+        return Stream(self, of_pickles(united(map(pickled_rows, streams)), leases_of(*streams)))
 
     def merge_tasks(self, stream: Stream[Object], most: int | None) -> Stream[Object]:
         origin: Origin = stream.origin
@@ -79,7 +83,7 @@ class SparkRunner:
             cores = None if origin.is_shuffled or origin.is_dealt else cluster.local_cores(self.spark)
             return self.merge_tasks(stream, cores * _TASKS_PER_CORE) if cores else stream
         if origin.is_shuffled:  # A task would have to hold all its inboxes at once.
-            return Stream(self, of_pickles(_pickled(stream).coalesce(most), origin.leases))
+            return Stream(self, of_pickles(pickled_rows(stream).coalesce(most), origin.leases))
         nearby = origin.nearby and origin.nearby.merge_tasks(most)
         return replace(stream, origin=origin._replace(frame=origin.frame.coalesce(most), nearby=nearby))
 
@@ -114,8 +118,7 @@ class SparkRunner:
 
     def _held_by_driver(self, rows: list[Any], ledger: Ledger) -> Stored:
         def field(at: int) -> Stream[Any]:
-            values = [row[at] for row in rows if row[at] is not None]
-            return self.deal(values, max(min(len(values), self.slots()), 1))
+            return self.deal([row[at] for row in rows if row[at] is not None])
 
         return Stored([row[0] for row in rows], ledger, field, Lease(lambda: None))
 
@@ -130,8 +133,10 @@ class SparkRunner:
     def iterate(self, stream: Stream[Object]) -> Iterator[Object]:
         if nearby := on_the_driver(stream):
             yield from nearby.iterate()
-            return
-        yield from collecting.iterate(_pickled(stream))
+        elif spark_context(self.spark):
+            yield from collecting.iterate(stream)
+        else:  # Connect would run every task in one job, however much they return.
+            yield from stream.collect()
 
     def table_in(self, data: Any) -> Table:
         return frames.table_in(self, data)
@@ -154,7 +159,3 @@ class SparkRunner:
 
     def sql(self, purpose: str) -> SparkSql:
         return SparkSql(self, self.spark)
-
-
-def _pickled(stream: Stream[Any]) -> DataFrame:
-    return as_rows(stream.then(zip), [PAYLOAD], SENT)

@@ -87,18 +87,24 @@ def keep(
     _start_sweeping()
     checkpoint_dir = checkpoint_dir or os.environ.get(_FOLDER_VARIABLE) or None
     _live.add(kept := _Kept())
+    is_padded = False
     try:
         if checkpoint_dir is None:
-            stored = _persisted(
-                rows(STORED._replace(folder=_local_folder(kept) if _is_one_process(spark) else None)), kept
-            )
+            form = STORED._replace(folder=_local_folder(kept) if _is_one_process(spark) else None)
+            stored = _persisted(rows(form), kept) if internals.spark_context(spark) else None
+            if stored is None:
+                stored, is_padded = _cached(rows(form._replace(is_padded=True)), kept), True
         else:
             stored = _in_files(rows(STORED._replace(in_lists=True)), checkpoint_dir, kept)
     except BaseException:
         kept.dispose()
         raise
-    cells = "{}" if checkpoint_dir is None else "explode_outer({})"
-    return lambda column: stored.selectExpr(f"{cells.format(column)} AS {PAYLOAD}", NOTE), _SparkLease(kept, stored)
+    return partial(_cells_of, stored, checkpoint_dir is not None, is_padded), _SparkLease(kept, stored)
+
+
+def _cells_of(stored: DataFrame, in_lists: bool, is_padded: bool, column: str) -> DataFrame:
+    cells = stored.selectExpr(f"{f'explode_outer({column})' if in_lists else column} AS {PAYLOAD}", NOTE)
+    return cells.where(f"{PAYLOAD} IS NOT NULL OR {NOTE} IS NOT NULL") if is_padded else cells
 
 
 def folder_for_tasks(spark: SparkSession) -> tuple[str, object] | None:
@@ -124,11 +130,15 @@ def _local_folder(kept: _Kept) -> str:
     return folder
 
 
-def _persisted(frame: DataFrame, kept: _Kept) -> DataFrame:
-    if persisted := internals.persist_rows(frame):
-        rows, unpersist = persisted
-        kept.frees.append(partial(unpersist, bool(kept.frees)))  # If rows name files, none may outlive its file.
-        return rows
+def _persisted(frame: DataFrame, kept: _Kept) -> DataFrame | None:
+    if not (persisted := internals.persist_rows(frame)):
+        return None
+    rows, unpersist = persisted
+    kept.frees.append(partial(unpersist, bool(kept.frees)))  # If rows name files, none may outlive its file.
+    return rows
+
+
+def _cached(frame: DataFrame, kept: _Kept) -> DataFrame:
     # Spark drops a cache when the session writes to a folder that it reads, but does not look into subqueries.
     cached = frame.sparkSession.sql(f"SELECT kept.* FROM range(0, 1, 1, 1), LATERAL (TABLE {_pin(frame, kept)}) kept")
     try:

@@ -27,6 +27,7 @@ NOTE, PAYLOAD = "spark_fim_note", "payload"
 REFUSAL = "spark_fim cannot use the input. "
 STORED_BYTES = ("stored bytes",)
 _BATCH_BYTES = 1 << 24  # Of a batch that goes to the JVM.
+_UNPADDED_BYTES, _BYTES_PER_PADDING = 1 << 25, 64
 Batches = Iterator[pa.RecordBatch]
 
 
@@ -61,11 +62,22 @@ def write_rows(steps: Sequence[Step], columns: list[str], form: Form, batches: B
             rows = max(map(len, cells))
             cells = [c if len(c) == rows else pa.concat_arrays([c, pa.nulls(rows - len(c), c.type)]) for c in cells]
             batch, step = pa.RecordBatch.from_arrays(cells, columns), _BATCH_BYTES // PART_BYTES
-            yield from (batch.slice(start, step) for start in range(0, rows, step))
+            if form.is_padded and current_task().ledger[STORED_BYTES] > _UNPADDED_BYTES:
+                yield from _padded(batch)
+            else:
+                yield from (batch.slice(start, step) for start in range(0, rows, step))
     except FimError as raised:
         error = raised
     note = Form(form.dumps, form.loads, in_parts=False).cells(Note(current_task().ledger, error))
     yield pa.RecordBatch.from_arrays([*[form.column(None)] * (len(columns) - 1), note], columns)
+
+
+def _padded(batch: pa.RecordBatch) -> Batches:
+    """A cache that spills to disk holds its last 100 batches on the heap. Each ends at 4 MB, or at 10,000 rows."""
+    for start in range(len(batch)):
+        yield (row := batch.slice(start, 1))
+        nulls = pa.nulls(row.nbytes // _BYTES_PER_PADDING + 1, pa.binary())
+        yield pa.RecordBatch.from_arrays([nulls] * batch.num_columns, schema=batch.schema)
 
 
 def read_rows(form: Form, keeps_ledgers: bool, batches: Batches) -> Iterator[Any]:
