@@ -142,7 +142,7 @@ def _cached(frame: DataFrame, kept: _Kept) -> DataFrame:
     # Spark drops a cache when the session writes to a folder that it reads, but does not look into subqueries.
     cached = frame.sparkSession.sql(f"SELECT kept.* FROM range(0, 1, 1, 1), LATERAL (TABLE {_pin(frame, kept)}) kept")
     try:
-        cached.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+        cached.persist(StorageLevel.DISK_ONLY)  # On the heap, such large arrays take up to twice what Spark counts.
     except PySparkException as error:
         if "PERSIST" not in str(error).upper():
             raise
