@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from spark_fim.algorithms.query import as_tuple
 from spark_fim.display.progress import notebook_progress
-from spark_fim.encoding.batches import cast, gather_batches, with_values
+from spark_fim.encoding.batches import cast, gather_batches, list_array, with_values
 from spark_fim.encoding.columns import Columns, find_column, matching_columns
 from spark_fim.encoding.keys import decoded, encode_numbers, encode_rows, positions_in, row_keys, take
 from spark_fim.encoding.types import describe
@@ -120,9 +120,8 @@ class _Question:
         def attempt(run: Run) -> list[_Part]:
             packed = PackedBaskets(run, self.baskets, columns, max_basket_size)
             packed.warn_of_left_out()
-            slices = gather_batches(
-                asked.batches().merge_tasks().iterate(), run.settings.slice_candidates, self.sides[0]
-            )
+            batches = map(self._with_lists, asked.batches().merge_tasks().iterate())
+            slices = gather_batches(batches, run.settings.slice_candidates, self.sides[0])
             parts = [part for rows in slices for part in self._count(packed, rows)]
             run.free()
             return parts
@@ -145,6 +144,13 @@ class _Question:
         if pa.types.is_nested(field.type) and not pa.types.is_list(field.type):
             raise InputError(f"Column {field.name!r} is {describe(field.type)}, but must hold lists of items.")
         return field.name
+
+    def _with_lists(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """A plain item stands for a set of one."""
+        columns, singles = batch.columns, np.arange(len(batch) + 1)
+        for at, side in enumerate(columns[: len(self.sides)]):
+            columns[at] = side if hasattr(side, "offsets") else list_array(singles, decoded(side))
+        return pa.RecordBatch.from_arrays(columns, batch.schema.names)
 
     def _count(self, packed: PackedBaskets, rows: pa.Table) -> Iterator[_Part]:
         items, sides = self._encode(rows)
@@ -188,8 +194,6 @@ class _Question:
         return encoded.vocabulary.values, [slice_rows(sets, start, start + len(rows)) for start in starts]
 
     def _typed(self, side: str, lists: pa.Array) -> pa.Array:
-        if not hasattr(lists, "offsets"):  # A plain item stands for a set of one.
-            lists = pa.ListArray.from_arrays(np.arange(len(lists) + 1, dtype=np.int32), lists)
         items = cast(decoded(pc.list_flatten(lists)), pa.field(side, self.columns.item_type))
         return with_values(lists, self.columns.hierarchy.named(items) if self.columns.hierarchy else items)
 

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from spark_fim.encoding.keys import positions_in
-from spark_fim.encoding.lookalikes import notes_on_lookalikes
+from spark_fim.encoding.lookalikes import notes_on_lookalikes, notes_on_near_misses
+from spark_fim.encoding.types import is_text
 from spark_fim.encoding.vocabulary import Vocabulary, merge
 from spark_fim.errors import LimitError
 from spark_fim.kernels.jit import Array
@@ -50,6 +51,7 @@ class Census(NamedTuple):
     matched_names: set[Any]
     top: tuple[float, int]  # The highest support of an item that could be listed, and its count.
     notes: list[str]  # On items that may be one item, typed in two ways.
+    near_misses: tuple[str, ...] = ()  # On items of `only` that the baskets spell otherwise.
 
 
 def sum_vocabularies(item_filter: ItemFilter, limit: int, parts: Sequence[Vocabulary]) -> Census:
@@ -66,7 +68,11 @@ def sum_vocabularies(item_filter: ItemFilter, limit: int, parts: Sequence[Vocabu
     top = float(supports.max(initial=0))
     notes = notes_on_lookalikes((every if len(every.item_values) <= _ALL_COMPARED else frequent).item_values)
     top_item = top, int(counts[supports == top].max(initial=0))
-    return Census(frequent, len(every.item_values), {*matched, *matched_too}, top_item, notes)
+    census = Census(frequent, len(every.item_values), {*matched, *matched_too}, top_item, notes)
+    if item_filter.only is None or not is_text(every.item_values.type):
+        return census
+    asked = item_filter.only.cast(every.item_values.type)
+    return census._replace(near_misses=(*notes_on_near_misses(asked, every.item_values, "the baskets", "count 0"),))
 
 
 def split_by_item(vocabulary: Vocabulary, tasks: int) -> Iterator[Vocabulary]:

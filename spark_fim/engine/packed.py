@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from spark_fim.encoding.columns import Columns
 from spark_fim.encoding.keys import positions_in, value_keys
+from spark_fim.encoding.lookalikes import notes_on_near_misses
 from spark_fim.encoding.vocabulary import Vocabulary
 from spark_fim.engine import blocks, census
 from spark_fim.engine.amounts import Scale
@@ -89,6 +90,12 @@ class PackedBaskets:
         if warns and (absent := [repr(name) for name in named if name not in counted.matched_names]):
             warn(f"No basket holds the item{'s' * (len(absent) > 1)} {some_of(absent)}.")
         for note in counted.notes if warns and "format" in self.run.report.reading else ():
+            warn(note)
+        if warns and (hierarchy := self.columns.hierarchy):
+            items = vocabulary.item_values.cast(pa.string())
+            for note in notes_on_near_misses(items, hierarchy.names, "the hierarchy", "get no ancestors"):
+                warn(note)
+        for note in counted.near_misses if warns else ():
             warn(note)
         self.top_item = counted.top
         self.run.report.groups, self.run.report.distinct_items = len(vocabulary.group_sizes), counted.distinct_items

@@ -19,11 +19,11 @@ from spark_fim.io.amounts import Amounts
 from spark_fim.io.basket_lines import ITEMS
 from spark_fim.io.cells import only, trimmed, without_blanks
 from spark_fim.io.grids import Grid, Roles, sample_of
-from spark_fim.io.lists import is_list, parse_list
+from spark_fim.io.lists import hold_lists, is_list, parse_list
 from spark_fim.io.options import ReadOptions, option
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing import layouts
-from spark_fim.io.values import each_distinct, without
+from spark_fim.io.values import each_distinct, lacks_value, without
 from spark_fim.runners.table import Table
 
 
@@ -56,7 +56,7 @@ def read_items_column(grid: Grid, name: str, roles: Roles, options: ReadOptions)
         )
     else:
         cells = [cell for cell in layouts.texts(grid, columns.index(name)) if cell]
-        are_lists = sum(map(is_list, cells)) > len(cells) / 2
+        are_lists = hold_lists(cells)
         if are_lists and options.item_sep is None:
             _check_list_separator(cells)
         elif options.item_sep is None:
@@ -93,7 +93,7 @@ def split_lists(cells: pa.Array, are_lists: bool, options: ReadOptions) -> pa.Ar
         return cells
     sep, cells = options.item_sep or ",", trimmed(decoded(cells))
     if are_lists:
-        return each_distinct(cells, lambda cell: parse_list(cell, sep) if cell else None, ITEMS.type)
+        return each_distinct(cells, lambda cell: None if lacks_value(cell) else parse_list(cell, sep), ITEMS.type)
     return pc.split_pattern(cells, sep)
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 from spark_fim.io.delimited import Delimited
 from spark_fim.io.item_cells import key_question
-from spark_fim.io.lists import is_list
+from spark_fim.io.lists import hold_lists
 from spark_fim.io.options import ReadOptions
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing import layouts
@@ -22,7 +22,7 @@ def has_list_column(rows: list[Row], item_sep: str | None, sep: str) -> bool:
     if item_sep and any(filled(row) > 1 for row in body):
         return item_sep.strip() != sep.strip() or any(item_sep in cell for row in rows for cell in row)
     columns = (column(body, at) for at in range(min(max(map(len, body), default=0), 20)))
-    return any(len(cells) > len(body) / 2 and all(map(is_list, cells)) for cells in columns)
+    return any(len(cells) > len(body) / 2 and hold_lists(cells) for cells in columns)
 
 
 def forms_a_table(source: Delimited) -> bool:

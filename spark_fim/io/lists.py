@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from spark_fim.errors import InputError
+from spark_fim.io.values import lacks_value
 
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _INSIDE = rf"""(?:(?<![^\s,\[{{(]){_QUOTED}|[^\[\]{{}}"])*"""
@@ -24,6 +26,12 @@ _SPACED = re.compile(rf"\s*(?:(?:{_QUOTED}|[-\d.]+)(?:\s+|$))+")
 
 def is_list(cell: Any) -> bool:
     return isinstance(cell, str) and _LIST.fullmatch(cell.strip()) is not None
+
+
+def hold_lists(cells: Iterable[Any]) -> bool:
+    """Whether most of a column's cells that have a value are lists."""
+    own = [cell for cell in cells if not lacks_value(cell)]
+    return sum(map(is_list, own)) > len(own) / 2
 
 
 def quote_lists(line: str) -> str:

@@ -148,3 +148,16 @@ def test_rows_in_other_bins_are_refused_with_the_edges_to_use(fim):
             with pytest.raises(spark_fim.InputError, match="other bins"):
                 call(fim.read_baskets(later, bins={"age": [48.5, 60]}))
         assert sorted(row.freq for row in rows(fim.score(rules, later, bins={"age": [48.5]}))) == [1, 1, 3, 3]
+
+
+def test_a_file_of_plain_items_asks_for_sets_of_one(fim, tmp_path):
+    baskets = [["tea", "jam"], ["tea"], ["bun"]]
+    (tmp_path / "rules.csv").write_text("antecedent,consequent\ntea,jam\njam,bun\n")
+    assert sorted(row.confidence for row in rows(fim.score(tmp_path / "rules.csv", baskets))) == [0, 0.5]
+    assert sorted(row.freq for row in rows(fim.count(fim.table({"items": ["tea", "bun"]}), baskets))) == [1, 2]
+
+
+def test_an_asked_item_that_the_baskets_spell_otherwise_is_reported(fim):
+    with pytest.warns(spark_fim.FimWarning, match="count 0: 'Jam' as 'jam'. If"):
+        counted = fim.count([["tea"], ["Jam"], ["egg"]], [["tea", "jam"]])
+    assert sorted(row.freq for row in rows(counted)) == [0, 0, 1]

@@ -30,6 +30,16 @@ def test_lists_in_lines_and_cells(read, text):
     assert read(text) == baskets("tea+jam tea")
 
 
+@pytest.mark.parametrize("top", ["order,bought\n1001,", "Report,\norder,bought\n1001,NA", "id,bought\n1000,NULL"])
+def test_the_first_row_of_lists_may_have_none(read, top):
+    assert read(f"{top}\n1002,\"['tea', 'jam']\"\n1003,['tea']\n1004,['jam']\n") == baskets("+ tea+jam tea jam")
+
+
+def test_a_cell_among_lists_that_is_none_is_named(read):
+    with pytest.raises(spark_fim.InputError, match="'bun' is not a list"):
+        read("order,bought\n1001,bun\n1002,\"['tea', 'jam']\"\n1003,['tea']\n1004,['jam']\n")
+
+
 def test_lists_keep_awkward_items(fim):
     items = ["salt, coarse", "Ben's", '6" pan', "a]b", "back\\", "é"]
     assert contents(fim.read_baskets(fim.table({"bought": [str(items), "[]"]}))) == [[], sorted(items)]

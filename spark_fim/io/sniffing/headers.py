@@ -35,7 +35,7 @@ def header_position(rows: Sequence[Row]) -> int:
     """Where a header would be, below any title. Blank rows must already be gone."""
     top = rows[: MAX_TITLE_ROWS + 1]
     if listed := [at for at, row in enumerate(top) if any(map(is_list, row))]:
-        return max(listed[0] - 1, 0)
+        return _above_lists(top[: listed[0]], top[listed[0]])
     if not is_even(lower_rows(rows)):
         return len(rows) - len(below_title(rows))
     widths = [*map(filled, rows)]
@@ -46,6 +46,17 @@ def header_position(rows: Sequence[Row]) -> int:
             is_data = any(cell in column(rows[at + 1 :], place) for place, cell in enumerate(row[:_JUDGED_COLUMNS]))
             return at - 1 if at and is_data and filled(rows[at - 1]) > 1 and len(rows[at - 1]) >= width else at
     return 0
+
+
+def _above_lists(above: Sequence[Row], listed: Row) -> int:
+    """The first baskets may have no list, so the header is the nearest row that could name that column."""
+    place = [*map(is_list, listed)].index(True)
+
+    def is_named(row: Row) -> bool:
+        is_data = any(has_digit(one) and shape(one) == shape(other) for one, other in zip(row, listed, strict=False))
+        return place < len(row) and not lacks_value(row[place]) and not is_data
+
+    return next((at for at in reversed(range(len(above))) if is_named(above[at])), max(len(above) - 1, 0))
 
 
 def title_above_data(rows: Sequence[Row]) -> int:

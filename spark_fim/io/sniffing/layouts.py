@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_fim.io.grids import Grid, Roles
-from spark_fim.io.lists import is_list
+from spark_fim.io.lists import hold_lists
 from spark_fim.io.options import ReadOptions
 from spark_fim.io.questions import AmbiguousInputError, Reading
 from spark_fim.io.sniffing.keys import comes_in_runs, is_key_name, leading_keys
@@ -44,7 +44,7 @@ def list_places(grid: Grid, keys: list[str]) -> list[int]:
     ]:
         return arrays
     places = [at for at in open_places(grid, keys)[:_JUDGED_COLUMNS] if pa.types.is_string(grid.schema[at].type)]
-    return [at for at in places if any(own := grid.sample(at)) and all(map(is_list, filter(None, own)))]
+    return [at for at in places if hold_lists(grid.sample(at))]
 
 
 def inner_separators(cells: list[str]) -> list[str]:
