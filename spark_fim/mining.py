@@ -129,6 +129,7 @@ def mine(
 
 def _mine_once(run: Run, table: Table, columns: Columns, algorithm: Algorithm, query: Query) -> Result:
     start, report = time.perf_counter(), run.report
+    run.scratch.is_brief = query.lists_all_subsets
     packed = PackedBaskets(run, table, columns, query.max_basket_size)
     db = packed.database(query.item_filter)
     family = _find(algorithm, db, query)
@@ -148,7 +149,7 @@ def _mine_once(run: Run, table: Table, columns: Columns, algorithm: Algorithm, q
 
     itemsets = itemsets_table(family.itemsets, family.vocabulary, columns, report.itemsets, family.figures)
     contents = Contents(family, columns, report, query.lists_all_subsets, itemsets)
-    if query.lists_all_subsets:
+    if run.scratch.is_brief:
         run.scratch.free()
         return Result(run, contents, sources=[table])
     return Result(run, contents, baskets=db, sources=[table])  # Rules will have to count what is not listed.

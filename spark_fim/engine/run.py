@@ -38,7 +38,7 @@ class Run:
     scan_tasks: int = 1  # That read the blocks in each pass.
 
     def __post_init__(self) -> None:
-        self.scratch = Storage(self.settings.checkpoint_dir)  # Freed when mining ends.
+        self.scratch = Storage(self.settings.checkpoint_dir, is_brief=True)  # Freed when mining ends.
         self.results = Storage(self.settings.checkpoint_dir)  # Freed with the result.
 
     @property

@@ -42,8 +42,11 @@ class Runner(Protocol):
         self, stream: Stream[tuple[int, Next]], tasks: int, after: Stream[tuple[int, Any]] | None
     ) -> Stream[Inbox[Next]]: ...
 
-    def store(self, stream: Stream[Any], fields: int, checkpoint_dir: str | None) -> Stored:
-        """Run a stream of tuples now. Their first field goes to the driver, and the others are kept."""
+    def store(self, stream: Stream[Any], fields: int, checkpoint_dir: str | None, *, is_brief: bool = False) -> Stored:
+        """Run a stream of tuples now. Their first field goes to the driver, and the others are kept.
+
+        What is brief is freed before the user's call returns, so it need not outlast a change to its source.
+        """
 
     def collect(self, stream: Stream[Object]) -> tuple[list[Object], Ledger]: ...
 

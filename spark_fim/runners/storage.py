@@ -30,12 +30,12 @@ class Stored(NamedTuple):
 class Storage:
     """What one owner has stored, so that it can all be freed at once."""
 
-    def __init__(self, checkpoint_dir: str | None) -> None:
-        self._checkpoint_dir = checkpoint_dir
+    def __init__(self, checkpoint_dir: str | None, *, is_brief: bool = False) -> None:
+        self._checkpoint_dir, self.is_brief = checkpoint_dir, is_brief
         self._frees: list[Callable[[], object]] = []  # Not the leases, so that unused data can go sooner.
 
     def keep(self, stream: Stream[Any], fields: int) -> Stored:
-        stored = stream.runner.store(stream, fields, self._checkpoint_dir)
+        stored = stream.runner.store(stream, fields, self._checkpoint_dir, is_brief=self.is_brief)
         self._frees.append(stored.lease.free)
         return stored
 

@@ -105,7 +105,7 @@ class ThreadRunner:
 
         return Stream(self, origin)
 
-    def store(self, stream: Stream[Any], fields: int, checkpoint_dir: str | None) -> Stored:
+    def store(self, stream: Stream[Any], fields: int, checkpoint_dir: str | None, *, is_brief: bool = False) -> Stored:
         outputs = self._run(stream)
         lease = _Kept(outputs)
 

@@ -120,6 +120,15 @@ def test_appending_to_the_source_leaves_the_answer(spark, tmp_path):
 
 
 @pytest.mark.core
+@pytest.mark.parametrize("small_items", [1, 1000])
+def test_overwriting_the_source_leaves_the_answer(spark, tmp_path, small_items):
+    frame(spark, D).write.parquet(source := str(tmp_path / "baskets"))
+    result = fim.mine(spark.read.parquet(source), min_count=2, settings=fim.Settings(small_items=small_items))
+    frame(spark, "ab ab ab").write.mode("overwrite").parquet(source)
+    assert words(result) == D_AT_2
+
+
+@pytest.mark.core
 def test_a_random_filter_is_read_once(spark):
     baskets = spark.range(0, 200, 1, 2).selectExpr("array('a') AS items").where("rand() < 0.5")
     result = fim.mine(baskets, min_count=1, algorithm="eclat", settings=fim.Settings(small_items=1))

@@ -11,6 +11,7 @@ from pyspark.sql import SparkSession
 from spark_fim.runners.spark.internals import spark_context
 
 _versions: weakref.WeakKeyDictionary[SparkSession, str] = weakref.WeakKeyDictionary()
+_masters: weakref.WeakKeyDictionary[SparkSession, str] = weakref.WeakKeyDictionary()
 
 
 def read_conf(spark: SparkSession, name: str, default: str = "") -> str:
@@ -28,7 +29,9 @@ def local_cores(spark: SparkSession) -> int | None:
     """The number of task slots, if the session runs on one machine and says so."""
     if context := spark_context(spark):
         return context.defaultParallelism if re.match(r"local($|\[)", context.master) else None
-    match = re.match(r"local\[(\d+)", read_conf(spark, "spark.master"))
+    if spark not in _masters:  # Asking costs a round trip.
+        _masters[spark] = read_conf(spark, "spark.master")
+    match = re.match(r"local\[(\d+)", _masters[spark])
     return int(match[1]) if match else None
 
 

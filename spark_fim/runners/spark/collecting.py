@@ -105,7 +105,8 @@ def _shuffled_pieces(stream: Stream[Any], instalments: int) -> Iterator[_Piece]:
 
 def _stored_pieces(stream: Stream[Any], instalments: int) -> Iterator[_Piece]:
     """Runs the stream again, and stores its cells for several jobs, since Connect keeps no shuffle between them."""
-    stored = stream.runner.store(stream.then(_scatter, instalments).map(_without_note), 2, None)
+    rows = stream.then(_scatter, instalments).map(_without_note)
+    stored = stream.runner.store(rows, 2, None, is_brief=True)
     try:
         for own in even_runs(range(instalments), math.ceil(instalments / _INSTALMENTS_PER_JOB)):
             yield from iterate(stored.field(1).then(_only, own).shuffle(len(own)).then(_gather))

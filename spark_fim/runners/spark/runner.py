@@ -97,12 +97,13 @@ class SparkRunner:
         nearby = None if after else on_the_driver(stream)
         return with_nearby(shuffled, nearby.shuffle(tasks)) if nearby else shuffled
 
-    def store(self, stream: Stream[Any], fields: int, checkpoint_dir: str | None) -> Stored:
+    def store(self, stream: Stream[Any], fields: int, checkpoint_dir: str | None, *, is_brief: bool = False) -> Stored:
         if nearby := on_the_driver(stream):
             return self._held_by_driver(*nearby.collect_with_ledger())
         columns = [f"field{at}" for at in range(fields)]
         with explained():
-            cells_of, lease = keep(self.spark, partial(as_rows, stream, columns), checkpoint_dir)
+            rows, may_outlast = partial(as_rows, stream, columns), not (is_brief or stream.origin.is_dealt)
+            cells_of, lease = keep(self.spark, rows, checkpoint_dir, outlasts_source=may_outlast)
         try:
             notes, ledger, task_count = collecting.collect_stored(cells_of(columns[0]))
         except BaseException:

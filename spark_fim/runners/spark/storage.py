@@ -81,7 +81,7 @@ class _SparkLease(Lease):
 
 
 def keep(
-    spark: SparkSession, rows: Callable[[Form], DataFrame], checkpoint_dir: str | None
+    spark: SparkSession, rows: Callable[[Form], DataFrame], checkpoint_dir: str | None, *, outlasts_source: bool
 ) -> tuple[Callable[[str], DataFrame], Lease]:
     """Compute these rows at most once, short of a lost executor. Gives each column's cells, beside the notes."""
     _start_sweeping()
@@ -93,7 +93,7 @@ def keep(
             form = STORED._replace(folder=_local_folder(kept) if _is_one_process(spark) else None)
             stored = _persisted(rows(form), kept) if internals.spark_context(spark) else None
             if stored is None:
-                stored, is_padded = _cached(rows(form._replace(is_padded=True)), kept), True
+                stored, is_padded = _cached(rows(form._replace(is_padded=True)), kept, outlasts_source), True
         else:
             stored = _in_files(rows(STORED._replace(in_lists=True)), checkpoint_dir, kept)
     except BaseException:
@@ -138,9 +138,11 @@ def _persisted(frame: DataFrame, kept: _Kept) -> DataFrame | None:
     return rows
 
 
-def _cached(frame: DataFrame, kept: _Kept) -> DataFrame:
+def _cached(frame: DataFrame, kept: _Kept, outlasts_source: bool) -> DataFrame:
+    spark, view = frame.sparkSession, _pin(frame, kept)
     # Spark drops a cache when the session writes to a folder that it reads, but does not look into subqueries.
-    cached = frame.sparkSession.sql(f"SELECT kept.* FROM range(0, 1, 1, 1), LATERAL (TABLE {_pin(frame, kept)}) kept")
+    hidden = f"SELECT kept.* FROM (SELECT 1), LATERAL (TABLE {view}) kept"  # The join costs a job.
+    cached = spark.sql(hidden) if outlasts_source else spark.table(view)
     try:
         cached.persist(StorageLevel.DISK_ONLY)  # On the heap, such large arrays take up to twice what Spark counts.
     except PySparkException as error:
