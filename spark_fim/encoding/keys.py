@@ -104,7 +104,7 @@ def take(column: Column, rows: Array) -> pa.Array:
 def decoded(column: Column) -> Column:
     """Dictionary-encoded values, or lists of them, as plain ones. Any other column as it is."""
     if pa.types.is_list(column.type) and pa.types.is_dictionary(column.type.value_type):
-        return column.cast(pa.list_(column.type.value_type.value_type))
+        return column.cast(pa.list_(column.type.value_field.with_type(column.type.value_type.value_type)))
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 

@@ -2,15 +2,20 @@
 
 import sys
 
+import pyarrow as pa
 import pytest
 from chispa import assert_df_equality
 from pyspark.sql import functions as F  # noqa: N812
 
 import spark_fim as fim
+from spark_fim.encoding.batches import list_type
+from spark_fim.encoding.vocabulary import to_coded_lists
 from spark_fim.runners.choice import spark_runner
 from spark_fim.runners.spark import collecting, internals, shuffling
+from spark_fim.runners.table import Table
 from tests import oracle
 from tests.doors import SparkDoor
+from tests.kernels.support import to_arrays
 from tests.support import D_AT_2, D, found, random_baskets, rule_figures, tiny, words
 
 BASKETS = random_baskets(4, rows=80, longest=5)
@@ -113,3 +118,15 @@ def test_an_answer_in_instalments_comes_whole_and_in_order(spark, fetch, monkeyp
     sizes = [0, 700_000, 3, 1 << 18, 5]
     stream = spark_runner(spark).deal(sizes, 2).map(lambda size: bytes([size % 251]) * size)
     assert collecting._reunited(dict(fetch(stream, 3)))[0] == [bytes([size % 251]) * size for size in sizes]
+
+
+@pytest.mark.core
+def test_one_task_may_list_itemsets_both_coded_and_plain(spark):
+    words = [f"item {number}" for number in range(16)]
+    sets = [to_arrays([range(16)] * 10), to_arrays([[3]]), to_arrays([range(16)] * 10)]
+    lists = [to_coded_lists(each, pa.array(words)) for each in sets]
+    assert [pa.types.is_dictionary(each.type.value_type) for each in lists] == [True, False, True]
+    runner, schema = spark_runner(spark), pa.schema([("items", list_type(pa.string()))])
+    stream = runner.deal(lists, 1).map(lambda each: pa.RecordBatch.from_arrays([each], ["items"]))
+    listed = [row["items"] for row in runner.table_out(Table.of_stream(stream, schema)).collect()]
+    assert listed == [*[words] * 10, ["item 3"], *[words] * 10]

@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark import TaskContext
 
+from spark_fim.encoding.batches import conformed
 from spark_fim.encoding.keys import decoded
 from spark_fim.encoding.sizes import within_bytes
 from spark_fim.errors import FimError, InputError
@@ -93,9 +94,11 @@ def read_rows(form: Form, keeps_ledgers: bool, batches: Batches) -> Iterator[Any
 
 
 def write_table(steps: Sequence[Step], names: list[str], _leases: Any, batches: Batches) -> Batches:
+    schema = None  # The first batch's. The JVM takes no other from the same task.
     for batch in run_steps(steps, batches):
         for rows in within_bytes(batch, _BATCH_BYTES):
-            yield pa.RecordBatch.from_arrays([decoded(column) for column in rows.columns], names)
+            plain = pa.RecordBatch.from_arrays([decoded(column) for column in rows.columns], names)
+            yield conformed(schema := plain.schema if schema is None else schema, plain)
 
 
 def write_noted_table(
