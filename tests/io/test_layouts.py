@@ -35,9 +35,10 @@ def test_the_first_row_of_lists_may_have_none(read, top):
     assert read(f"{top}\n1002,\"['tea', 'jam']\"\n1003,['tea']\n1004,['jam']\n") == baskets("+ tea+jam tea jam")
 
 
-def test_a_cell_among_lists_that_is_none_is_named(read):
+def test_a_cell_among_lists_that_is_none_is_named(fim, tmp_path):
+    (tmp_path / "a.csv").write_text("order,bought\n1001,bun\n1002,\"['tea', 'jam']\"\n1003,['tea']\n1004,['jam']\n")
     with pytest.raises(spark_fim.InputError, match="'bun' is not a list"):
-        read("order,bought\n1001,bun\n1002,\"['tea', 'jam']\"\n1003,['tea']\n1004,['jam']\n")
+        fim.mine(tmp_path / "a.csv", min_count=1)
 
 
 def test_lists_keep_awkward_items(fim):
